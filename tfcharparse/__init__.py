@@ -1,0 +1,71 @@
+"""A dependency parser that builds words from characters.
+
+Importing this package does not import TensorFlow; `load` and `connect` do.
+"""
+
+from typing import TYPE_CHECKING
+
+from tfcharparse.errors import Error, InputError, ModelError, ServerError
+from tfcharparse.files import PathLike
+from tfcharparse.treebank.conll import read_conll, write_conll
+from tfcharparse.treebank.scoring import evaluate
+from tfcharparse.treebank.sentence import Sentence, Word
+from tfcharparse.treebank.tokens import read_tokens
+
+if TYPE_CHECKING:
+    from tfcharparse.inference.parser import Parser
+
+__all__ = [
+    "Error",
+    "InputError",
+    "ModelError",
+    "Parser",
+    "Sentence",
+    "ServerError",
+    "Word",
+    "connect",
+    "evaluate",
+    "load",
+    "read_conll",
+    "read_tokens",
+    "write_conll",
+]
+
+
+def load(path: PathLike, *, workers: int | None = None, batch_size: int | None = None) -> "Parser":
+    """Opens a model folder, an export, or the newest export in a folder of numbered versions.
+
+    Args:
+        workers: Batches parsed at once; by default one for each core that this process may use.
+        batch_size: The most sentences in a batch.
+    """
+    from tfcharparse.inference.parser import Parser
+    from tfcharparse.inference.runtime import SavedModel, usable_cores
+
+    return Parser(SavedModel(path), usable_cores() if workers is None else workers, batch_size)
+
+
+def connect(
+    address: str, *, model: str = "tfcharparse", timeout: float = 30.0, workers: int = 2, batch_size: int = 64
+) -> "Parser":
+    """Uses a model on TF Serving or `tfcharparse serve`, over plain gRPC.
+
+    Args:
+        address: HOST:PORT.
+        model: The name under which the model is served.
+        timeout: Seconds that each request may take.
+        workers: Requests in flight at once.
+        batch_size: The most sentences in a request; keep it within the server's `max_batch_size`.
+    """
+    from tfcharparse.inference.parser import Parser
+    from tfcharparse.serving.client import RemoteModel
+
+    return Parser(RemoteModel(address, model, timeout), workers, batch_size)
+
+
+def __getattr__(name: str) -> type:
+    if name != "Parser":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from tfcharparse.inference.parser import Parser
+
+    return Parser

@@ -1,0 +1,1 @@
+"""Sentences, their file formats and their scores. Imports no TensorFlow."""

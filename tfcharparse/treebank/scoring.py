@@ -1,0 +1,108 @@
+"""Attachment scores under three shared tasks' conventions."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from typing import Any
+
+from tfcharparse.errors import InputError
+from tfcharparse.treebank.sentence import Sentence
+
+METRICS = ("conll18", "eval07", "conllx")
+# The features that count towards UFeats in the CoNLL 2018 scorer.
+UNIVERSAL_FEATURES = frozenset(
+    "PronType NumType Poss Reflex Foreign Abbr Gender Animacy Number Case Definite Degree VerbForm Mood "
+    "Tense Aspect Voice Evident Polarity Person Polite".split()
+)
+
+
+@dataclass
+class Scores:
+    """Counts of scored and correct words. Every score is a percentage."""
+
+    metric: str
+    correct: Counter[str] = field(default_factory=Counter)
+    gold_labels: Counter[str] = field(default_factory=Counter)
+    system_labels: Counter[str] = field(default_factory=Counter)
+    correct_labels: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def words(self) -> int:
+        return self.gold_labels.total()
+
+    @property
+    def uas(self) -> float:
+        return _percent(self.correct["uas"], self.words)
+
+    @property
+    def las(self) -> float:
+        return _percent(self.correct_labels.total(), self.words)
+
+    def as_dict(self) -> dict[str, Any]:
+        labels = {}
+        for label in sorted(self.gold_labels | self.system_labels):
+            gold, system, correct = self.gold_labels[label], self.system_labels[label], self.correct_labels[label]
+            labels[label] = {
+                "gold": gold,
+                "system": system,
+                "precision": _percent(correct, system),
+                "recall": _percent(correct, gold),
+                "f1": _percent(2 * correct, gold + system),
+            }
+        tags = {name: _percent(self.correct[name], self.words) for name in ("upos", "xpos", "feats")}
+        return {"metric": self.metric, "words": self.words, "uas": self.uas, "las": self.las, **tags, "labels": labels}
+
+
+def evaluate(gold: Iterable[Sentence], system: Iterable[Sentence], metric: str = "conll18") -> Scores:
+    """Scores `system` against `gold`, which must have the same words.
+
+    Args:
+        metric: "conll18" drops label subtypes, as udeval does. "eval07" compares whole labels, as
+            SPMRL does. "conllx" compares whole labels and skips punctuation.
+    """
+    if metric not in METRICS:
+        raise InputError(f"unknown metric {metric!r}; choose from {', '.join(METRICS)}")
+    scores = Scores(metric)
+    for number, (expected, found) in enumerate(zip_longest(gold, system), 1):
+        _check_same_words(expected, found, number)
+        for truth, guess in zip(expected, found, strict=True):
+            if truth.head is None:
+                raise InputError(f"{expected.origin}: sentence {number}: gold word {truth.id} has no head")
+            if metric == "conllx" and all(unicodedata.category(c)[0] == "P" for c in truth.form):
+                continue
+            gold_label, gold_feats = _compared(truth.label, truth.feats, metric)
+            label, feats = _compared(guess.label, guess.feats, metric)
+            scores.gold_labels[gold_label] += 1
+            scores.system_labels[label] += 1
+            scores.correct_labels[label] += truth.head == guess.head and label == gold_label
+            scores.correct["uas"] += truth.head == guess.head
+            scores.correct["upos"] += truth.upos == guess.upos
+            scores.correct["xpos"] += truth.xpos == guess.xpos
+            scores.correct["feats"] += feats == gold_feats
+    return scores
+
+
+def _compared(label: str, feats: str, metric: str) -> tuple[str, list[str]]:
+    features = sorted(feats.split("|"))
+    if metric != "conll18":
+        return label, features
+    return label.partition(":")[0], [item for item in features if item.partition("=")[0] in UNIVERSAL_FEATURES]
+
+
+def _check_same_words(gold: Sentence | None, system: Sentence | None, number: int) -> None:
+    if gold is None or system is None:
+        extra = gold or system
+        other = "gold" if gold is None else "system"
+        raise InputError(f"{extra.origin if extra else ''}: sentence {number} is missing from the {other} file")
+    if gold.forms != system.forms and _composed(gold) != _composed(system):
+        raise InputError(f"{system.origin}: sentence {number} has other words than {gold.origin}")
+
+
+def _composed(sentence: Sentence) -> list[str]:
+    return [unicodedata.normalize("NFC", form) for form in sentence.forms]
+
+
+def _percent(part: int, whole: int) -> float:
+    return 100 * part / whole if whole else 0.0

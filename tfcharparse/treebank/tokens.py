@@ -1,0 +1,39 @@
+"""The `tokens` format: a sentence a line, spaces between words, a no-break space inside one."""
+
+from collections.abc import Iterator, Sequence
+
+from tfcharparse.errors import InputError
+from tfcharparse.files import PathLike, display_name, read_lines
+from tfcharparse.treebank.conll import COLUMNS
+from tfcharparse.treebank.sentence import MAX_WORDS, Sentence, Word
+
+SEPARATORS = " \t\r\n"
+NO_BREAK_SPACE = "\u00a0"
+_ESCAPES = str.maketrans(dict.fromkeys(SEPARATORS, NO_BREAK_SPACE))
+
+
+def escape(word: str) -> str:
+    """A word as models see it, in training and in serving."""
+    return word.translate(_ESCAPES)
+
+
+def join_tokens(words: Sequence[str]) -> str:
+    line = " ".join(words)
+    # Escaping word by word is slow and seldom needed.
+    if line.count(" ") != len(words) - 1 or not line.isprintable():
+        return " ".join(map(escape, words))
+    return line
+
+
+def read_tokens(path: PathLike, encoding: str = "utf-8") -> Iterator[Sentence]:
+    """Yields a sentence for each line that is not blank."""
+    name = display_name(path)
+    for number, line in read_lines(path, encoding):
+        if line.startswith("1\t") and line.count("\t") == len(COLUMNS) - 1:
+            raise InputError(f"{name}:{number}: this is CoNLL, not a sentence a line; use --input conllu")
+        forms = [form for form in line.replace("\t", " ").split(" ") if form.strip(NO_BREAK_SPACE)]
+        if len(forms) > MAX_WORDS:
+            raise InputError(f"{name}:{number}: the sentence has over {MAX_WORDS:,} words")
+        if forms:
+            words = [Word(index, form.replace(NO_BREAK_SPACE, " ")) for index, form in enumerate(forms, 1)]
+            yield Sentence(words, (), f"{name}:{number}")
