@@ -1,0 +1,165 @@
+"""The batched state machine. Training replays oracle actions through it, and decoding drives it by argmax.
+
+All stacks and buffers lie in one integer array. Each unfinished sentence has a row of registers: the
+addresses of the cells around its stack top and buffer front, and two counters. Tables say how each action
+permutes those cells and moves the registers, so a step has no branch, and its cost does not grow with
+the length of the sentence.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tfcharparse.transitions.nodes import Nodes
+from tfcharparse.transitions.systems import SWAP, Situation, System, perform
+
+ILLEGAL = -1e30
+# Unbounded swapping takes quadratic time. With this bound a sentence of n words ends within 10n steps.
+SWAPS_PER_WORD = 4
+CHILDREN = ("lc0", "lc1", "rc0", "rc1")
+GUARD = 4  # empty cells beside each stack and buffer, so that deep slots read node 0
+
+
+class View(NamedTuple):
+    """What a policy sees of the unfinished sentences, a row each."""
+
+    step: tf.Tensor
+    nodes: tf.Tensor  # [rows, positions]
+    labels: tf.Tensor | None  # [rows, positions]: 1 + label id, 0 without one; None if the template has no children
+    penalty: tf.Tensor  # [rows, actions]: 0 where legal, else ILLEGAL
+
+
+class Steps(NamedTuple):
+    """A row for each step of each sentence, ordered by step."""
+
+    top: tf.Tensor  # [steps, 2]: s0 and s1 before the action
+    action: tf.Tensor
+    head: tf.Tensor  # node 0 where the action adds no arc
+    dependent: tf.Tensor
+    notes: tuple[tf.Tensor, ...]
+
+
+# Returns the chosen actions, and any [rows, width] tensors to keep.
+Policy = Callable[[View], tuple[tf.Tensor, tuple[tf.Tensor, ...]]]
+
+
+class Machine:
+    """Runs `system`, showing a policy the positions in `template`, shortest paths first."""
+
+    def __init__(self, system: System, template: Sequence[str]) -> None:
+        self.system = system
+        self.paths = [position.split(".") for position in template]
+        self.shown = [path[0] for path in self.paths if len(path) == 1]
+        # s-1 and b-1 are the free cells that SHIFT and SWAP fill.
+        self.slots = list(dict.fromkeys([*self.shown, "s0", "s1", "s2", "b0", "s-1", "b-1"]))
+        self.has_children = len(self.shown) < len(self.paths)
+        actions, labels = system.actions, system.labels
+        self.action_labels = np.array([0 if a.label is None else 1 + labels.index(a.label) for a in actions], np.int32)
+        self._tabulate_effects()
+        self._tabulate_preconditions()
+
+    def _tabulate_effects(self) -> None:
+        """Performs each move on slot names, to see where it leaves them."""
+        column = {slot: index for index, slot in enumerate(self.slots)}
+        sources, deltas, arcs = [], [], []
+        for move, _ in self.system.actions:
+            lists = {side: [f"{side}{depth}" for depth in reversed(range(GUARD))] for side in "sb"}
+            perform(move, lists["s"], lists["b"])
+            moved = {f"{side}{GUARD - 1 - i}": name for side, names in lists.items() for i, name in enumerate(names)}
+            sources.append([column[moved.get(slot, slot)] for slot in self.slots])
+            growth = {"s": len(lists["s"]) - GUARD, "b": GUARD - len(lists["b"])}
+            deltas.append([growth[slot[0]] for slot in self.slots] + [-(move.head is not None), -(move == SWAP)])
+            arcs.append([column.get(f"s{depth}", -1) for depth in (move.head, move.dependent)])
+        self.sources, self.deltas, self.arcs = (np.array(table, np.int32) for table in (sources, deltas, arcs))
+
+    def _tabulate_preconditions(self) -> None:
+        """A situation's row is 4 * depth + 2 * (the buffer has words) + may_swap."""
+        situations = [Situation(d, not b, bool(s)) for d, b, s in product(range(4), range(2), range(2))]
+        actions = self.system.actions
+        legal = [[self.system.is_legal(action, situation) for action in actions] for situation in situations]
+        self.penalties = np.where(legal, 0, ILLEGAL).astype(np.float32)
+        self.situation_weights = np.array([{"s0": 4, "s1": 4, "s2": 4, "b0": 2}.get(s, 0) for s in self.slots], np.int32)
+
+    def run(self, nodes: Nodes, policy: Policy, note_specs: Sequence[tuple[tf.DType, int]]) -> Steps:
+        """Steps all sentences together until each is a tree. `note_specs` gives each note's type and width."""
+        width = len(self.slots)
+        is_word = tf.cast(nodes.position > 0, tf.int32)
+        s0, s1 = self.slots.index("s0"), self.slots.index("s1")
+        # Columns: the four children, then the label.
+        tree = tf.zeros([tf.size(is_word), len(CHILDREN) + 1], tf.int32) if self.has_children else ()
+        logs = [
+            tf.TensorArray(dtype, 0, dynamic_size=True, infer_shape=False, element_shape=[None, size])
+            for dtype, size in [(tf.int32, width), (tf.int32, 1), *note_specs]
+        ]
+
+        def advance(step: tf.Tensor, cells: tf.Tensor, registers: tf.Tensor, tree: tf.Tensor, logs: list) -> tuple:
+            addresses, arcs_left, swaps_left = tf.split(registers, [width, 1, 1], 1)
+            window = tf.gather(cells, addresses)
+            may_swap = tf.minimum(window[:, s0 : s0 + 1] - window[:, s1 : s1 + 1], swaps_left) > 0
+            situation = tf.reduce_sum(tf.gather(is_word, window) * self.situation_weights, 1)
+            penalty = tf.gather(self.penalties, situation + tf.cast(tf.squeeze(may_swap, 1), tf.int32))
+            action, notes = policy(View(step, *self._look(window, tree), penalty))
+
+            moved = tf.gather(window, tf.gather(self.sources, action), batch_dims=1)
+            cells = tf.tensor_scatter_nd_update(cells, tf.expand_dims(addresses, 2), moved)
+            if self.has_children:
+                tree = _attach(tree, *self._arc(window, action), tf.gather(self.action_labels, action))
+            registers += tf.gather(self.deltas, action)
+            registers = tf.gather_nd(registers, tf.where(registers[:, width]))
+            entries = (window, tf.expand_dims(action, 1), *notes)
+            return step + 1, cells, registers, tree, [log.write(step, x) for log, x in zip(logs, entries, strict=True)]
+
+        *_, logs = tf.while_loop(
+            lambda step, cells, registers, *_: tf.size(registers) > 0,
+            advance,
+            (0, *self._start(nodes), tree, logs),
+            parallel_iterations=1,
+        )
+        window, action, *notes = (log.concat() for log in logs)
+        action = action[:, 0]
+        return Steps(tf.gather(window, [s0, s1], axis=1), action, *self._arc(window, action), tuple(notes))
+
+    def _start(self, nodes: Nodes) -> tuple[tf.Tensor, tf.Tensor]:
+        """Stacks grow rightwards in the first half of the cells; buffers empty rightwards in the second."""
+        lengths = nodes.lengths
+        bottoms = nodes.roots + GUARD * (1 + tf.range(tf.size(lengths)))
+        half = tf.size(nodes.position) + GUARD * (1 + tf.size(lengths))
+        fronts = bottoms + half + 1
+        filled = tf.concat([bottoms, tf.ragged.range(fronts, fronts + lengths).values], 0)
+        cells = tf.scatter_nd(filled[:, None], tf.concat([nodes.roots, nodes.words], 0), [2 * half])
+        depths = np.array([int(slot[1:]) for slot in self.slots], np.int32)
+        on_stack = [slot[0] == "s" for slot in self.slots]
+        addresses = tf.where(on_stack, bottoms[:, None] - depths, fronts[:, None] + depths)
+        registers = tf.concat([addresses, lengths[:, None] * [1, SWAPS_PER_WORD]], 1)
+        return cells, tf.gather_nd(registers, tf.where(lengths))
+
+    def _look(self, window: tf.Tensor, tree: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor | None]:
+        found = window[:, : len(self.shown)]
+        if not self.has_children:
+            return found, None
+        for length in range(2, len(self.paths[-1]) + 1):
+            paths = [path for path in self.paths if len(path) == length]
+            parents = tf.gather(found, [self.paths.index(path[:-1]) for path in paths], axis=1)
+            cells = parents * (len(CHILDREN) + 1) + [CHILDREN.index(path[-1]) for path in paths]
+            found = tf.concat([found, tf.gather(tf.reshape(tree, [-1]), cells)], 1)
+        return found, tf.gather(tree, found)[..., -1]
+
+    def _arc(self, window: tf.Tensor, action: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        ends = tf.gather(tf.pad(window, [[0, 0], [1, 0]]), tf.gather(self.arcs + 1, action), batch_dims=1)
+        return ends[:, 0], ends[:, 1]
+
+
+def _attach(tree: tf.Tensor, head: tf.Tensor, dependent: tf.Tensor, label: tf.Tensor) -> tf.Tensor:
+    """Records arcs. Attardi's system can attach an inner child after an outer one, so children are ranked."""
+    side = 2 * tf.cast(dependent > head, tf.int32)
+    cells = tf.stack([tf.stack([head, head], 1), side[:, None] + [0, 1]], 2)
+    children = tf.concat([tf.gather_nd(tree, cells), dependent[:, None]], 1)
+    distances = tf.abs(children - head[:, None]) * tf.sign(children)
+    outermost = tf.gather(children, tf.math.top_k(distances, 2).indices, batch_dims=1)
+    label_cell = tf.stack([dependent, tf.fill(tf.shape(dependent), len(CHILDREN))], 1)
+    return tf.tensor_scatter_nd_update(
+        tree, tf.concat([cells, label_cell[:, None]], 1), tf.concat([outermost, label[:, None]], 1)
+    )
