@@ -1,0 +1,5 @@
+import sys
+
+from tfcharparse.cli import main
+
+sys.exit(main())

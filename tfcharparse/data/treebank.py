@@ -1,0 +1,93 @@
+"""Training examples, read through the TFDS builder."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+
+import tensorflow_datasets as tfds
+
+from tfcharparse.data.builder import SpmrlOracle, TreebankConfig, fingerprint
+from tfcharparse.data.example import Example
+from tfcharparse.data.spmrl import LANGUAGES
+from tfcharparse.errors import InputError
+from tfcharparse.files import PathLike
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Treebank:
+    """A built dataset."""
+
+    builder: SpmrlOracle
+
+    @classmethod
+    def from_files(
+        cls,
+        train: Sequence[PathLike],
+        dev: Sequence[PathLike] = (),
+        *,
+        data_dir: PathLike | None = None,
+        encoding: str = "utf-8",
+        skip_invalid: bool = False,
+    ) -> "Treebank":
+        sources = {"train": [Path(path) for path in train], "dev": [Path(path) for path in dev]}
+        for path in (*sources["train"], *sources["dev"]):
+            if not path.is_file():
+                raise InputError(f"{path}: not a file")
+        config = TreebankConfig(
+            name="", train=[*map(str, train)], dev=[*map(str, dev)], encoding=encoding, skip_invalid=skip_invalid
+        )
+        return cls._build(replace(config, name=f"files-{fingerprint(sources, config)[:16]}"), data_dir, None)
+
+    @classmethod
+    def from_name(
+        cls,
+        name: str,
+        *,
+        manual_dir: PathLike | None = None,
+        data_dir: PathLike | None = None,
+        encoding: str = "utf-8",
+        skip_invalid: bool = False,
+    ) -> "Treebank":
+        """`name` is such as "spmrl_oracle/basque" or "spmrl_oracle/basque-gold"."""
+        dataset, _, config = name.partition("/")
+        language = config.removesuffix("-gold")
+        if dataset != SpmrlOracle.name or language not in LANGUAGES:
+            raise InputError(f"unknown dataset {name!r}; use spmrl_oracle/ with one of {', '.join(LANGUAGES)}")
+        settings = TreebankConfig(
+            name=config, language=language, gold_tags=config != language, encoding=encoding, skip_invalid=skip_invalid
+        )
+        return cls._build(settings, data_dir, manual_dir)
+
+    @classmethod
+    def _build(cls, config: TreebankConfig, data_dir: PathLike | None, manual_dir: PathLike | None) -> "Treebank":
+        builder = SpmrlOracle(config=config, data_dir=data_dir)
+        builder.download_and_prepare(download_config=tfds.download.DownloadConfig(manual_dir=manual_dir))
+        for split, counts in builder.info.metadata["counts"].items():
+            if counts["invalid"]:
+                logger.warning("%s: skipped %d sentences that are not trees", split, counts["invalid"])
+        return cls(builder)
+
+    @property
+    def fingerprint(self) -> str:
+        return str(self.builder.info.metadata["fingerprint"])
+
+    def examples(self, split: str, oracle: str) -> list[Example]:
+        """A split in file order; empty if there is none."""
+        if split not in self.builder.info.splits:
+            return []
+        texts: dict[bytes, str] = {}  # equal strings share one object
+        examples: list[Example] = []
+        options = tfds.ReadConfig(try_autocache=False, interleave_cycle_length=1)
+        for batch in self.builder.as_dataset(split, read_config=options).ragged_batch(2000):
+            columns = []
+            for rows in (*(batch[k] for k in ("words", "upos", "xpos", "feats", "heads", "labels")), batch["actions"][oracle]):
+                values = rows.values.numpy().tolist()
+                if not rows.dtype.is_integer:
+                    values = [texts.get(value) or texts.setdefault(value, value.decode()) for value in values]
+                columns.append([values[start:end] for start, end in pairwise(rows.row_splits.numpy().tolist())])
+            examples += map(Example, *columns)
+        return examples

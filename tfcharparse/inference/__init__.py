@@ -1,0 +1,1 @@
+"""The decode, the signatures around it, and `Parser`."""

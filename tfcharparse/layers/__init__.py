@@ -1,0 +1,25 @@
+"""Keras layers. Each is serialisable and works on its own."""
+
+from tfcharparse.layers.bilstm import SentenceBiLSTM
+from tfcharparse.layers.char_bilstm import CharBiLSTM
+from tfcharparse.layers.char_cnn import CharCNN
+from tfcharparse.layers.character_padding import CharacterPadding
+from tfcharparse.layers.dropout import HashDropout
+from tfcharparse.layers.head_selection import HeadSelection
+from tfcharparse.layers.lookup import WordLookup
+from tfcharparse.layers.normalization import UnicodeNormalization
+from tfcharparse.layers.pretrained import PretrainedLookup
+from tfcharparse.layers.tag_embedding import TagEmbedding
+
+__all__ = [
+    "CharBiLSTM",
+    "CharCNN",
+    "CharacterPadding",
+    "HashDropout",
+    "HeadSelection",
+    "PretrainedLookup",
+    "SentenceBiLSTM",
+    "TagEmbedding",
+    "UnicodeNormalization",
+    "WordLookup",
+]

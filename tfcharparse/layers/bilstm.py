@@ -1,0 +1,159 @@
+"""A bidirectional LSTM over sentences that wastes no work on padding."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import keras
+import tensorflow as tf
+
+
+class Packing(NamedTuple):
+    """Items ordered by time step and then by sentence, longest first, so that each step is one slice."""
+
+    order: tf.Tensor  # [2, items]: the item that each direction reads at each place
+    places: tf.Tensor  # [items, 2]: the inverse, with the two directions interleaved
+    sizes: tf.Tensor  # [steps]: sentences still running
+
+    @classmethod
+    def from_lengths(cls, lengths: tf.Tensor) -> "Packing":
+        """For sentences that lie end to end."""
+        longest_first, sentences = tf.math.top_k(lengths, tf.size(lengths))
+        starts = tf.gather(tf.cumsum(lengths, exclusive=True), sentences)
+        sizes = tf.cumsum(tf.math.bincount(lengths), reverse=True)[1:]
+        rank = tf.ragged.range(sizes).values
+        time = tf.cumsum(tf.cast(rank == 0, tf.int32)) - 1
+        first = tf.gather(starts, rank)
+        forward, backward = first + time, first + tf.gather(longest_first, rank) - 1 - time
+        places = [2 * tf.math.invert_permutation(forward), 2 * tf.math.invert_permutation(backward) + 1]
+        return cls(tf.stack([forward, backward]), tf.stack(places, 1), sizes)
+
+
+@keras.saving.register_keras_serializable("tfcharparse")
+class SentenceBiLSTM(keras.layers.Layer):
+    """[rows, length, features] -> [rows, length, 2 * units], where a row may hold several sentences.
+
+    `sentences` is int [rows, length]; the state is reset wherever it changes. Fixed shapes let XLA compile
+    training once. `packed` computes the same for a batch of any shape. Both directions share each op.
+    """
+
+    def __init__(self, units: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.units = units
+
+    def build(self, input_shape: tuple[int | None, ...]) -> None:
+        gates, limit = 4 * self.units, self.units**-0.5
+        self.kernel, self.recurrent_kernel = (
+            self.add_weight((2, size, gates), keras.initializers.RandomUniform(-limit, limit), name=name)
+            for name, size in (("kernel", input_shape[-1]), ("recurrent_kernel", self.units))
+        )
+        self.bias = self.add_weight((2, 1, gates), "zeros", name="bias")
+
+    def call(self, inputs: tf.Tensor, sentences: tf.Tensor | None = None) -> tf.Tensor:
+        rows, length = tf.shape(inputs)[0], tf.shape(inputs)[1]
+        ids = tf.zeros([length, rows], tf.int32) if sentences is None else tf.transpose(sentences)
+        ids = tf.stack([ids, ids[::-1]], 1)
+        carry = tf.cast(ids == tf.roll(ids, 1, 0), inputs.dtype)[..., None]
+        by_time = tf.transpose(inputs, [1, 0, 2])
+        projected = self._project(tf.reshape(tf.stack([by_time, by_time[::-1]]), [2, -1, inputs.shape[-1]]))
+        projected = tf.reshape(projected, [2, length, rows, 4 * self.units])
+        outputs = _recur(projected, tf.convert_to_tensor(self.recurrent_kernel), carry)
+        return tf.transpose(tf.concat([outputs[:, 0], outputs[::-1, 1]], 2), [1, 0, 2])
+
+    def packed(self, inputs: tf.Tensor, packing: Packing) -> tf.Tensor:
+        """[items, features] -> [items, 2 * units]."""
+        projected = self._project(tf.gather(inputs, packing.order))
+        recurrent_kernel = tf.convert_to_tensor(self.recurrent_kernel)
+        steps = tf.size(packing.sizes)
+        begins = tf.cumsum(packing.sizes, exclusive=True)[:, None] * [0, 1, 0]
+        extents = packing.sizes[:, None] * [0, 1, 0] + [2, 0, -1]
+
+        def advance(time: tf.Tensor, output: tf.Tensor, cell: tf.Tensor, outputs: tf.TensorArray) -> tuple:
+            extent = tf.gather(extents, time)
+            output, cell = tf.slice(output, [0, 0, 0], extent), tf.slice(cell, [0, 0, 0], extent)
+            output, cell, _ = _cell(tf.slice(projected, tf.gather(begins, time), extent) + output @ recurrent_kernel, cell)
+            return time + 1, output, cell, outputs.write(time, tf.transpose(output, [1, 0, 2]))
+
+        zeros = tf.zeros([2, tf.reduce_sum(packing.sizes[:1]), self.units])
+        outputs = tf.TensorArray(tf.float32, steps, infer_shape=False, element_shape=[None, 2, self.units])
+        any_shape = tf.TensorShape(None)
+        *_, outputs = tf.while_loop(
+            lambda time, *_: time < steps,
+            advance,
+            (0, zeros, zeros, outputs),
+            (tf.TensorShape([]), any_shape, any_shape, any_shape),
+            parallel_iterations=1,
+        )
+        halves = tf.gather(tf.reshape(outputs.concat(), [-1, self.units]), packing.places)
+        return tf.reshape(halves, [-1, 2 * self.units])
+
+    def _project(self, inputs: tf.Tensor) -> tf.Tensor:
+        return tf.matmul(inputs, self.kernel) + self.bias
+
+    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        return (*input_shape[:-1], 2 * self.units)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "units": self.units}
+
+
+def _cell(logits: tf.Tensor, cell: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
+    """Returns the output, the new cell, and the input gate, forget gate, output gate and candidate."""
+    *gates, candidate = tf.split(logits, 4, 2)
+    write, forget, read = map(tf.sigmoid, gates)
+    candidate = tf.tanh(candidate)
+    cell = forget * cell + write * candidate
+    return read * tf.tanh(cell), cell, [write, forget, read, candidate]
+
+
+def _recur(projected: tf.Tensor, kernel: tf.Tensor, carry: tf.Tensor) -> tf.Tensor:
+    """[2, length, rows, gates] -> [length, 2, rows, units]; `carry` is 0 where a sentence starts.
+
+    The gradient is written out so that the kernel's share is one product after the loop, not one a step.
+    """
+    length, units = tf.shape(projected)[1], kernel.shape[1]
+
+    def loop(body: Callable, logs: int) -> list[tf.Tensor]:
+        zeros = tf.zeros([2, tf.shape(projected)[2], units])
+
+        def advance(time: tf.Tensor, first: tf.Tensor, second: tf.Tensor, arrays: list) -> tuple:
+            place, first, second, entries = body(time, first, second)
+            return time + 1, first, second, [a.write(place, x) for a, x in zip(arrays, entries, strict=True)]
+
+        start = (0, zeros, zeros, [tf.TensorArray(tf.float32, length) for _ in range(logs)])
+        arrays = tf.while_loop(lambda time, *_: time < length, advance, start, maximum_iterations=length)[-1]
+        return [array.stack() for array in arrays]
+
+    @tf.custom_gradient
+    def recur(projected: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        def forward(time: tf.Tensor, output: tf.Tensor, cell: tf.Tensor) -> tuple:
+            output, cell, gates = _cell(projected[:, time] + (output * carry[time]) @ kernel, cell * carry[time])
+            return time, output, cell, (output, cell, tf.concat(gates, 2))
+
+        outputs, cells, gates = map(tf.stop_gradient, loop(forward, 3))
+
+        def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            transposed = tf.transpose(kernel, [0, 2, 1])
+            earlier_outputs, earlier_cells = (tf.concat([0 * x[:1], x[:-1]], 0) * carry for x in (outputs, cells))
+
+            def backward(count: tf.Tensor, d_output: tf.Tensor, d_cell: tf.Tensor) -> tuple:
+                time = length - 1 - count
+                write, forget, read, candidate = tf.split(gates[time], 4, 2)
+                squashed = tf.tanh(cells[time])
+                d_output += upstream[time]
+                d_cell += d_output * read * (1 - squashed**2)
+                parts = [
+                    d_cell * candidate * write * (1 - write),
+                    d_cell * earlier_cells[time] * forget * (1 - forget),
+                    d_output * squashed * read * (1 - read),
+                    d_cell * write * (1 - candidate**2),
+                ]
+                d_logits = tf.concat(parts, 2)
+                return time, (d_logits @ transposed) * carry[time], d_cell * forget * carry[time], (d_logits,)
+
+            d_projected = tf.transpose(loop(backward, 1)[0], [1, 0, 2, 3])
+            earlier = tf.reshape(tf.transpose(earlier_outputs, [1, 3, 0, 2]), [2, units, -1])
+            return d_projected, earlier @ tf.reshape(d_projected, [2, -1, 4 * units])
+
+        return outputs, gradient
+
+    return recur(projected, kernel)

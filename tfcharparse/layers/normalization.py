@@ -1,0 +1,113 @@
+"""Unicode normalisation in core ops, so that any TensorFlow runtime can load a model."""
+
+import sys
+import unicodedata
+from functools import cache
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfcharparse.layers.vocabulary import Index
+from tfcharparse.transitions.nodes import indices_of
+
+CODE_BITS = 21
+LONGEST_DECOMPOSITION = 4
+
+
+@keras.saving.register_keras_serializable("tfcharparse")
+class UnicodeNormalization(keras.layers.Layer):
+    """Gives canonically equivalent strings one spelling: string [words] -> string [words].
+
+    Bytes that are not UTF-8 become U+FFFD.
+
+    Args:
+        form: "NFD", which also splits Hangul into letters, or "NFC". This NFC joins only adjacent
+            characters, so it leaves apart a mark that stands behind one that does not compose.
+    """
+
+    def __init__(self, form: str = "NFD", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if form not in ("NFC", "NFD"):
+            raise ValueError(f"form must be NFC or NFD, not {form!r}")
+        self.form = form
+
+    def call(self, words: tf.Tensor) -> tf.Tensor:
+        splits, codes = decode_utf8(words)
+        index, table = _decompositions()
+        # Row 0 is one zero: it keeps a character as it is.
+        rows = index(codes)
+        pieces = tf.gather(table, rows) + tf.where(rows == 0, codes, 0)[:, None] * [1, 0, 0, 0]
+        splits, marked = _keep(tf.reshape(pieces, [-1]), splits * LONGEST_DECOMPOSITION, tf.reshape(pieces >= 0, [-1]))
+        codes = _order_marks(marked, splits) % 2**CODE_BITS
+        if self.form == "NFC":
+            for _ in range(LONGEST_DECOMPOSITION - 1):
+                splits, codes = _compose_pairs(codes, splits)
+        return tf.raw_ops.UnicodeEncode(input_values=codes, input_splits=splits, output_encoding="UTF-8")
+
+    def compute_output_spec(self, words: keras.KerasTensor) -> keras.KerasTensor:
+        return keras.KerasTensor(words.shape, "string")
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "form": self.form}
+
+
+def decode_utf8(words: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Returns the row splits and code points of string [words]."""
+    splits, codes = tf.raw_ops.UnicodeDecode(input=words, input_encoding="UTF-8", Tsplits=tf.int32)
+    return splits, codes
+
+
+def _keep(codes: tf.Tensor, splits: tf.Tensor, mask: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    kept = indices_of(mask)
+    return tf.raw_ops.LowerBound(sorted_inputs=kept[None], values=splits[None])[0], tf.gather(codes, kept)
+
+
+def _starts_word(codes: tf.Tensor, splits: tf.Tensor) -> tf.Tensor:
+    return tf.scatter_nd(splits[:, None], tf.ones_like(splits), [tf.size(codes) + 1])[:-1] > 0
+
+
+def _order_marks(marked: tf.Tensor, splits: tf.Tensor) -> tf.Tensor:
+    """Sorts each run of combining marks by class, which is held above the code point's bits."""
+    classes = marked // 2**CODE_BITS
+
+    def sort() -> tf.Tensor:
+        runs = tf.cumsum(tf.cast((classes == 0) | _starts_word(marked, splits), tf.int64))
+        return tf.gather(marked, tf.math.top_k(-256 * runs - tf.cast(classes, tf.int64), tf.size(marked)).indices)
+
+    return tf.cond(tf.reduce_any((classes[:-1] > classes[1:]) & (classes[1:] > 0)), sort, lambda: marked)
+
+
+def _compose_pairs(codes: tf.Tensor, splits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    index, composed = _compositions()
+    wide = tf.cast(codes, tf.int64)
+    rows = tf.where(_starts_word(codes, splits), 0, index(tf.roll(wide, 1, 0) * 2**CODE_BITS + wide))
+    following = tf.roll(rows, -1, 0)
+    return _keep(tf.where(following > 0, tf.gather(composed, following), codes), splits, rows == 0)
+
+
+@cache
+def _decompositions() -> tuple[Index, np.ndarray]:
+    characters = [
+        c
+        for c in map(chr, range(sys.maxunicode + 1))
+        if unicodedata.combining(c) or not unicodedata.is_normalized("NFD", c)
+    ]
+    table = np.full((len(characters) + 1, LONGEST_DECOMPOSITION), -1, np.int32)
+    table[0, 0] = 0
+    for row, character in enumerate(characters, 1):
+        pieces = unicodedata.normalize("NFD", character)
+        table[row, : len(pieces)] = [unicodedata.combining(c) << CODE_BITS | ord(c) for c in pieces]
+    return Index([ord(c) for c in characters]), table
+
+
+@cache
+def _compositions() -> tuple[Index, np.ndarray]:
+    pairs = {}
+    for character in map(chr, _decompositions()[0].keys[:-1]):
+        pieces = unicodedata.normalize("NFD", character)
+        first = unicodedata.normalize("NFC", pieces[:-1])
+        if len(first) == 1 and unicodedata.is_normalized("NFC", character):
+            pairs[ord(first) << CODE_BITS | ord(pieces[-1])] = ord(character)
+    return Index(list(pairs)), np.array([0, *pairs.values()], np.int32)

@@ -1,0 +1,1 @@
+"""Presets, word representations and scorers."""

@@ -1,0 +1,133 @@
+"""Hyperparameters: typed, frozen, and strict about unknown keys. Imports no TensorFlow."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self, get_args, get_origin, get_type_hints
+
+from tfcharparse.errors import InputError
+
+_TRAINING_KEYS = frozenset(
+    "learning_rate weight_decay clip_norm average steps check_every patience effort batch_words batch_size "
+    "batch_sentences momentum decay decay_every word_min_count char_min_count max_words".split()
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """What every scorer has. docs/training.md explains each key."""
+
+    scorer: ClassVar[str]
+    may_be_zero: ClassVar[tuple[str, ...]] = ("steps", "check_every", "patience", "average")
+
+    oracle: Literal["attardi", "swap_eager", "swap_lazy"]
+    representations: tuple[Literal["lookup", "pretrained", "char_cnn", "char_bilstm"], ...]
+    normalization: Literal["NFC", "NFD"]
+
+    word_dim: int
+    word_min_count: int = 2
+    word_dropout: float = 0.0
+    max_words: int = 1_000_000
+    lowercase: bool = False
+
+    char_dim: int = 32
+    char_length: int = 32
+    char_min_count: int
+    char_dropout: float = 0.0
+    kernel_widths: tuple[int, ...]
+    kernel_channels: int
+    char_lstm_units: int = 128
+
+    optimizer: Literal["adamw", "sgd"]
+    learning_rate: float
+    weight_decay: float
+    clip_norm: float
+    average: float
+    dropout: float
+    steps: int = 0
+    check_every: int = 0
+    patience: int = 0
+
+    def __post_init__(self) -> None:
+        for name, value in dataclasses.asdict(self).items():
+            for item in value if isinstance(value, tuple) else [value]:
+                if type(item) in (int, float) and not 0 <= item < math.inf:
+                    raise InputError(f"{name} must be a number from 0 up, not {item}")
+                if type(item) is int and item == 0 and name not in self.may_be_zero:
+                    raise InputError(f"{name} must be at least 1")
+                if name.endswith(("dropout", "average")) and item >= 1:
+                    raise InputError(f"{name} must be below 1")
+        if self.char_length < max(5, *self.kernel_widths):
+            raise InputError("char_length must be at least 5, and at least the widest kernel")
+
+    def updated(self, settings: Mapping[str, Any]) -> Self:
+        """A copy with some keys changed. Values may be strings, as on the command line."""
+        types = get_type_hints(type(self))
+        names = [field.name for field in dataclasses.fields(self)]
+        changes = {}
+        for name, value in settings.items():
+            if name not in names:
+                raise InputError(f"unknown setting {name!r}; this preset has {', '.join(sorted(names))}")
+            try:
+                changes[name] = _convert(value, types[name])
+            except ValueError as error:
+                raise InputError(f"bad value for {name}: {error}") from None
+        return dataclasses.replace(self, **changes)
+
+    def for_fine_tuning(self, settings: Mapping[str, Any]) -> Self:
+        """A trained model's config with `settings`, which may change the training but not the network."""
+        if fixed := [name for name in settings if name not in _TRAINING_KEYS and not name.endswith("dropout")]:
+            raise InputError(f"fine-tuning cannot change {', '.join(fixed)}")
+        return self.updated({"steps": 0, **settings})
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeedForwardConfig(Config):
+    scorer: ClassVar[str] = "feedforward"
+
+    tag_column: Literal["auto", "upos", "xpos"] = "auto"
+    tag_dim: int = 32
+    label_dim: int = 32
+    token_dim: int = 256
+    hidden_dims: tuple[int, ...] = (512, 256)
+    batch_size: int = 100
+    batch_sentences: int = 20
+    momentum: float = 0.9
+    decay: float = 0.95
+    decay_every: int = 2000
+
+
+@dataclass(frozen=True, kw_only=True)
+class BiLSTMConfig(Config):
+    scorer: ClassVar[str] = "bilstm"
+
+    transformer: str = ""
+    transformer_layers: int = 8
+    transformer_dropout: float = 0.2
+    token_dim: int = 128
+    lstm_units: int = 128
+    lstm_layers: int = 2
+    hidden_dim: int = 128
+    label_dim: int = 128
+    head_dim: int = 64
+    tag_dim: int = 96
+    batch_words: int = 768
+    effort: float = 25.0
+    distilled_dropout: float = 0.15
+    label_smoothing: float = 0.0
+    tag_weight: float = 1.0
+    head_weight: float = 1.0
+
+
+def _convert(value: Any, kind: Any) -> Any:
+    if get_origin(kind) is tuple:
+        items = value.split(",") if isinstance(value, str) else value
+        return tuple(_convert(item, get_args(kind)[0]) for item in items)
+    if kind is bool:
+        return _convert(str(value).lower(), Literal["true", "false"]) == "true"
+    if get_origin(kind) is Literal:
+        if value not in get_args(kind):
+            raise ValueError(f"choose from {', '.join(get_args(kind))}")
+        return value
+    return kind(value)

@@ -1,0 +1,47 @@
+"""The JSON files that mark model folders and exports with their format. Imports no TensorFlow."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from tfcharparse.errors import ModelError
+from tfcharparse.files import PathLike
+
+FORMAT_VERSION = 1
+MODEL_MANIFEST = "model.json"
+EXPORT_MANIFEST = "assets.extra/tfcharparse.json"
+SAVED_MODEL = "saved_model"
+
+
+def dump_manifest(content: dict[str, Any]) -> str:
+    return json.dumps({"format_version": FORMAT_VERSION, **content}, ensure_ascii=False)
+
+
+def parse_manifest(text: bytes, source: object) -> dict[str, Any]:
+    try:
+        content = dict(json.loads(text))
+        newer = content["format_version"] > FORMAT_VERSION
+    except (ValueError, KeyError, TypeError):
+        raise ModelError(f"{source}: damaged model: its manifest cannot be read") from None
+    if newer:
+        raise ModelError(f"{source}: format version {content['format_version']} needs a newer tfcharparse")
+    return content
+
+
+def read_manifest(path: Path) -> dict[str, Any]:
+    return parse_manifest(path.read_bytes(), path)
+
+
+def versions(base: Path) -> list[int]:
+    return sorted(int(path.name) for path in base.glob("*") if path.name.isascii() and path.name.isdigit())
+
+
+def find_export(path: PathLike) -> Path:
+    """The SavedModel of a model folder, of an export, or of a folder of numbered exports."""
+    folder = Path(path)
+    for candidate in (folder, folder / SAVED_MODEL, *(folder / str(newest) for newest in versions(folder)[-1:])):
+        if (candidate / EXPORT_MANIFEST).is_file():
+            return candidate
+    if (folder / "training").is_dir():
+        raise ModelError(f"{path}: training has not finished; run it again with --resume")
+    raise ModelError(f"{path}: not a tfcharparse model folder or export")

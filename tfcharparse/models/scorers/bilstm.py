@@ -1,0 +1,203 @@
+"""The default scorer: a sentence BiLSTM that tags, parses and labels from bare words."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfcharparse.data.example import Example
+from tfcharparse.layers import HashDropout, HeadSelection, SentenceBiLSTM, TagEmbedding
+from tfcharparse.layers.bilstm import Packing
+from tfcharparse.models.config import BiLSTMConfig
+from tfcharparse.models.scorer import Annotation, Batch, Scorer, Tensors, dense
+from tfcharparse.models.scorers.bilstm_batches import GridBatches
+from tfcharparse.models.vocabularies import TAG_COLUMNS, Vocabularies
+from tfcharparse.transitions.machine import ILLEGAL, View
+from tfcharparse.transitions.nodes import Nodes
+from tfcharparse.transitions.templates import MINIMAL
+
+MAX_EPOCHS = 300
+
+
+class Model(Scorer):
+    """Each word is projected once for each slot that it can fill, so a step is a gather, a sum and a ReLU.
+
+    Actions are unlabelled; labels are scored once the tree stands. One softmax over (UPOS, XPOS, FEATS)
+    triples reads the first LSTM layer. Head selection is a second opinion on each arc.
+    """
+
+    template = MINIMAL
+    labelled_actions = False
+    evidence_count = 3
+
+    def __init__(self, config: BiLSTMConfig, known: Vocabularies) -> None:
+        super().__init__(config, known)
+        self.word_projection = dense(self.words.width, config.token_dim)
+        self.empty_and_root = self.add_weight((2, config.token_dim), "random_normal", name="empty_and_root")
+        self.context_projection = None
+        if config.transformer:
+            self.context_projection = dense(known.context_dim, config.token_dim, use_bias=False)
+            self.drop_context = HashDropout(config.transformer_dropout)
+        self.norm = keras.layers.LayerNormalization()
+        self.norm.build((None, config.token_dim))
+        self.drop = HashDropout(config.dropout)
+
+        width = 2 * config.lstm_units
+        self.lstms = [SentenceBiLSTM(config.lstm_units) for _ in range(config.lstm_layers)]
+        for depth, lstm in enumerate(self.lstms):
+            lstm.build((None, None, width if depth else config.token_dim))
+        self.tag_hidden = dense(config.token_dim + width, config.tag_dim, "relu")
+        self.tag_embedding = TagEmbedding(_tag_parts(known.tags), config.tag_dim)
+        self.tag_embedding.build((None,))
+        self.slots = dense(width, len(self.template) * config.hidden_dim)
+        self.actions = dense(config.hidden_dim, len(self.machine.system.actions))
+        self.label_ends = dense(width, 2 * config.label_dim)
+        self.labels = dense(2 * config.label_dim, len(known.labels))
+        self.head_selection = HeadSelection(config.head_dim)
+        self.head_selection.build((None, width))
+
+    def _word_table(self, distinct: tf.Tensor, training: bool = False) -> tf.Tensor:
+        return tf.concat([self.empty_and_root, self.word_projection(self.words(distinct, training=training))], 0)
+
+    def _tokens(self, vectors: tf.Tensor, context: tf.Tensor | None, training: bool = False) -> tf.Tensor:
+        if self.context_projection is not None:
+            context = tf.ensure_shape(tf.cast(context, tf.float32), [None, self.known.context_dim])
+            vectors += self.context_projection(self.drop_context(context, training=training))
+        return self.norm(vectors)
+
+    def _slot_table(self, states: tf.Tensor) -> tf.Tensor:
+        return tf.reshape(self.slots(states), [-1, self.settings.hidden_dim])
+
+    def _action_logits(self, table: tf.Tensor, nodes: tf.Tensor, training: bool = False) -> tf.Tensor:
+        slots = len(self.template)
+        hidden = tf.nn.relu(tf.reduce_sum(tf.gather(table, nodes * slots + tf.range(slots)), 1))
+        return self.actions(self.drop(hidden, training=training))
+
+    def _label_logits(self, states: tf.Tensor, heads: tf.Tensor, training: bool = False) -> tf.Tensor:
+        dependent, head = tf.split(self.label_ends(states), 2, 1)
+        head = tf.gather(head, heads)
+        return self.labels(self.drop(tf.concat([tf.nn.relu(dependent + head), dependent * head], 1), training=training))
+
+    def _tag_logits(self, layers: list[tf.Tensor], embeddings: tf.Tensor) -> tf.Tensor:
+        return tf.matmul(self.tag_hidden(tf.concat(layers[:2], 1)), embeddings, transpose_b=True)
+
+    def _head_log_probability(self, scores: tf.Tensor, heads: tf.Tensor, on_root: tf.Tensor) -> tf.Tensor:
+        """Of each node's head; 0 for one that is out of reach."""
+        items = tf.range(tf.size(heads))
+        columns, within = HeadSelection.column(items, tf.where(on_root, items, heads))
+        return tf.where(within, _pick(scores, columns), 0.0)
+
+    def default_steps(self, examples: Sequence[Example]) -> int:
+        """Grows with the square root of the treebank: many epochs over a small one, few over a large one."""
+        cells = sum(len(example) + 1 for example in examples)
+        seen = min(1000 * self.settings.effort * cells**0.5, MAX_EPOCHS * cells)
+        return max(100, round(seen / self.settings.batch_words))
+
+    def batches(self, examples: Sequence[Example], seed: int, start: int) -> Iterator[Batch]:
+        grids = GridBatches(examples, self.configurations(examples), self.known, self.settings.batch_words)
+        return grids.stream(seed, start)
+
+    def gradients(self, batch: Tensors) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        """Strings and varying shapes end at the word vectors; from there on, XLA compiles the step."""
+        weights = self.trainable_weights
+        with tf.GradientTape() as tape:
+            vectors = tf.gather(self._word_table(batch["words"], training=True), batch["tokens"])
+            tags = self.tag_embedding(batch["tag_candidates"])
+
+        @tf.function(jit_compile=True, autograph=False)
+        def above_words(inputs: list[tf.Tensor], batch: Tensors) -> tuple:
+            with tf.GradientTape() as tape:
+                tape.watch(inputs)
+                loss = self._loss(*inputs, batch)
+            return loss, *tape.gradient(loss, (inputs, weights))
+
+        loss, upstream, upper = above_words([vectors, tags], {k: v for k, v in batch.items() if k != "words"})
+        lower = tape.gradient([vectors, tags], weights, upstream)
+        return loss, [high if low is None else low for low, high in zip(lower, upper, strict=True)]
+
+    def _loss(self, vectors: tf.Tensor, tag_embeddings: tf.Tensor, batch: Tensors) -> tf.Tensor:
+        config, grid = self.settings, batch["sentences"]
+        layers = [self.drop(self._tokens(vectors, batch.get("context"), training=True), training=True)]
+        for lstm in self.lstms:
+            inputs = tf.reshape(layers[-1], [tf.shape(grid)[0], tf.shape(grid)[1], layers[-1].shape[1]])
+            layers.append(self.drop(tf.reshape(lstm(inputs, grid), [-1, 2 * lstm.units]), training=True))
+        states, heads = layers[-1], batch["heads"]
+
+        logits = self._action_logits(self._slot_table(states), batch["slots"], training=True)
+        # A padding step has no legal action.
+        actions = _cross_entropy(tf.where(batch["legal"], logits, -1e4), batch["actions"])
+        actions *= tf.cast(tf.reduce_any(batch["legal"], 1), tf.float32)
+        labels = _cross_entropy(self._label_logits(states, heads, True), batch["labels"], config.label_smoothing)
+        tags = _cross_entropy(self._tag_logits(layers, tag_embeddings) + batch["tag_offsets"], batch["tags"])
+        scores = self.head_selection(states, tf.reshape(grid, [-1]))
+        selection = -self._head_log_probability(scores, heads, tf.gather(batch["tokens"], heads) == 1)
+        is_word = tf.cast(batch["tokens"] > 1, tf.float32)
+        per_word = labels + config.tag_weight * tags + config.head_weight * selection
+        return (tf.reduce_sum(actions) + tf.reduce_sum(per_word * is_word)) / tf.reduce_sum(is_word)
+
+    def tables(self) -> Tensors:
+        return {"tag_embeddings": self.tag_embedding(tf.range(len(self.known.tags)))}
+
+    def encode(self, nodes: Nodes, inputs: Tensors, tables: Tensors) -> Tensors:
+        distinct, ids = tf.unique(inputs["words"])
+        table, ids = self._word_table(distinct), nodes.spread(ids)
+        if "context" in inputs:
+            shape = [tf.size(ids), self.known.context_dim]
+            layers = [self._tokens(tf.gather(table, ids), tf.scatter_nd(nodes.words[:, None], inputs["context"], shape))]
+        else:
+            layers = [tf.gather(self._tokens(table, None), ids)]
+        packing = Packing.from_lengths(tf.concat([[1], nodes.lengths + 1], 0))
+        for lstm in self.lstms:
+            layers.append(lstm.packed(layers[-1], packing))
+        tag_logits = self._tag_logits(layers, tables["tag_embeddings"])
+        tags, tag_evidence = _best(tag_logits)
+        return {
+            "states": layers[-1],
+            "slots": self._slot_table(layers[-1]),
+            "heads": self.head_selection(layers[-1], nodes.sentence),
+            "tags": tags,
+            "tag_evidence": tag_evidence,
+        }
+
+    def score(self, encoded: Tensors, view: View) -> tf.Tensor:
+        return self._action_logits(encoded["slots"], view.nodes)
+
+    def annotate(self, encoded: Tensors, nodes: Nodes, heads: tf.Tensor, actions: tf.Tensor) -> Annotation:
+        known = self.known
+        on_root = tf.gather(nodes.position, heads) == 0
+        allowed = [np.isin(known.labels, seen) for seen in (known.word_labels, known.root_labels)]
+        penalty = tf.gather(np.where(allowed, 0, ILLEGAL).astype(np.float32), tf.cast(on_root, tf.int32))
+        labels, label_evidence = _best(self._label_logits(encoded["states"], heads) + penalty)
+        columns = {"labels": (known.labels, labels)}
+        for name in known.filled_columns:
+            columns[name] = ([tag[TAG_COLUMNS.index(name)] for tag in known.tags], encoded["tags"])
+        head_evidence = self._head_log_probability(encoded["heads"], heads, on_root)
+        return Annotation(columns, [label_evidence, head_evidence, encoded["tag_evidence"]])
+
+
+def _tag_parts(tags: Sequence[Sequence[str]]) -> list[list[int]]:
+    """A triple's parts are itself, its UPOS, and its XPOS and FEATS both whole and in pieces."""
+    ids: dict[tuple[int, str], int] = {}
+    parts = []
+    for tag in tags:
+        pieces = [(i, piece) for i, value in enumerate(tag) for piece in (value, *re.split(r"[|+:]", value))]
+        parts.append([ids.setdefault(part, len(ids)) for part in dict.fromkeys([(-1, "\t".join(tag)), *pieces])])
+    return parts
+
+
+def _pick(scores: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
+    return tf.gather(scores, columns, batch_dims=1)
+
+
+def _best(logits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Each row's best column and its log-probability."""
+    best = tf.argmax(logits, 1, tf.int32)
+    return best, tf.math.log(_pick(tf.nn.softmax(logits), best))
+
+
+def _cross_entropy(logits: tf.Tensor, gold: tf.Tensor, smoothing: float = 0.0) -> tf.Tensor:
+    classes = tf.shape(logits)[1]
+    targets = tf.one_hot(gold, classes) * (1 - smoothing) + smoothing / tf.cast(classes, tf.float32)
+    return -tf.reduce_sum(targets * tf.nn.log_softmax(logits), 1)

@@ -1,0 +1,136 @@
+"""Yu & Vu's feed-forward scorer over 24 tokens."""
+
+from collections.abc import Iterator, Sequence
+from itertools import count, pairwise
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfcharparse.data.example import Example
+from tfcharparse.errors import InputError
+from tfcharparse.layers import HashDropout, WordLookup
+from tfcharparse.models.config import FeedForwardConfig
+from tfcharparse.models.scorer import Batch, Scorer, Tensors, dense, distinct_words
+from tfcharparse.models.vocabularies import TAG_COLUMNS, Vocabularies
+from tfcharparse.transitions.machine import View
+from tfcharparse.transitions.nodes import Nodes
+from tfcharparse.transitions.templates import YU_VU
+from tfcharparse.treebank.sentence import EMPTY
+from tfcharparse.treebank.tokens import escape
+
+
+class Model(Scorer):
+    """Section 2.1 of the paper.
+
+    f(t) = relu(W_f [word; tag; label] + b_f) for each token t of the template; then their concatenation
+    goes through the hidden layers to a softmax over labelled actions.
+    """
+
+    template = YU_VU
+    labelled_actions = True
+
+    def __init__(self, config: FeedForwardConfig, known: Vocabularies) -> None:
+        super().__init__(config, known)
+        self.tag_column = config.tag_column
+        if config.tag_column == "auto":
+            self.tag_column = "xpos" if "xpos" in known.filled_columns else "upos"
+        if self.tag_column not in known.filled_columns:
+            raise InputError(f"this preset reads tags, but the training data's {self.tag_column.upper()} is empty")
+        column = TAG_COLUMNS.index(self.tag_column)
+        tags = dict.fromkeys(escape(tag[column]) for tag in known.tags if tag[column] != EMPTY)
+        self.tag_lookup = WordLookup(list(tags), config.tag_dim)
+        self.tag_lookup.build((None,))
+
+        width = self.words.width + config.tag_dim
+        rows = keras.initializers.RandomNormal(stddev=config.label_dim**-0.5)
+        self.empty_and_root = self.add_weight((2, width), rows, name="empty_and_root")
+        self.label_embeddings = self.add_weight((1 + len(known.labels), config.label_dim), rows, name="labels")
+        # W_f in two parts, since a token's word and tag are fixed while its label changes.
+        he = keras.initializers.RandomNormal(stddev=(2 / (width + config.label_dim)) ** 0.5)
+        self.token_part = dense(width, config.token_dim, kernel_initializer=he)
+        self.label_part = dense(config.label_dim, config.token_dim, kernel_initializer=he, use_bias=False)
+        sizes = (len(self.template) * config.token_dim, *config.hidden_dims)
+        self.hidden = [dense(a, b, "relu", kernel_initializer="he_normal") for a, b in pairwise(sizes)]
+        self.drop = HashDropout(config.dropout)
+        self.actions = dense(sizes[-1], len(self.machine.system.actions), kernel_initializer="lecun_normal")
+
+    def _tokens(self, vectors: tf.Tensor, tags: tf.Tensor) -> tf.Tensor:
+        """The label-free part of f(t), for the empty slot, the root, and then each word."""
+        return self.token_part(tf.concat([self.empty_and_root, tf.concat([vectors, self.tag_lookup(tags)], 1)], 0))
+
+    def _logits(self, hidden: tf.Tensor, training: bool = False) -> tf.Tensor:
+        """From the first hidden layer's output."""
+        for layer in self.hidden[1:]:
+            hidden = layer(self.drop(hidden, training=training))
+        return self.actions(self.drop(hidden, training=training))
+
+    def default_steps(self, examples: Sequence[Example]) -> int:
+        return 100_000
+
+    def batches(self, examples: Sequence[Example], seed: int, start: int) -> Iterator[Batch]:
+        """Draws sentences in proportion to their steps, so that every configuration is equally likely."""
+        configurations = self.configurations(examples)
+        ends = np.cumsum([len(example.actions) for example in examples])
+        size, sentences = self.settings.batch_size, self.settings.batch_sentences
+        shares = [len(share) for share in np.array_split(range(size), min(size, sentences))]
+        for step in count(start):
+            random = np.random.default_rng([seed, step])
+            chosen = np.searchsorted(ends, random.integers(ends[-1], size=len(shares)), side="right")
+            words: list[str] = []
+            tags: list[str] = []
+            parts = []
+            for index, share in zip(chosen, shares, strict=True):
+                example, (positions, labels, _, actions) = examples[index], configurations[index]
+                rows = random.choice(len(actions), share, replace=share > len(actions))
+                positions = positions[rows].astype(np.int32)
+                used = np.unique(positions[positions > 0])
+                tokens = np.where(positions > 0, 2 + len(words) + np.searchsorted(used, positions), positions + 1)
+                words += [example.words[position - 1] for position in used]
+                tags += [escape(getattr(example, self.tag_column or "")[position - 1]) for position in used]
+                parts.append((tokens, labels[rows], actions[rows]))
+            distinct, word_ids = distinct_words(words)
+            columns = (np.concatenate(part, dtype=np.int32) for part in zip(*parts, strict=True))
+            yield {
+                "words": distinct,
+                "word_ids": np.array(word_ids, np.int32),
+                "tags": np.array(tags, object),
+                **dict(zip(("tokens", "labels", "actions"), columns, strict=True)),
+            }
+
+    def gradients(self, batch: Tensors) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        with tf.GradientTape() as tape:
+            vectors = tf.gather(self.words(batch["words"], training=True), batch["word_ids"])
+            tokens = tf.gather(self._tokens(vectors, batch["tags"]), batch["tokens"])
+            features = tf.nn.relu(tokens + tf.gather(self.label_part(self.label_embeddings), batch["labels"]))
+            first = self.hidden[0](tf.reshape(features, [-1, self.hidden[0].kernel.shape[0]]))
+            logits = self._logits(first, training=True)
+            loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(batch["actions"], logits))
+        return loss, tape.gradient(loss, self.trainable_weights)
+
+    def tables(self) -> Tensors:
+        slots, width = len(self.machine.shown), self.settings.token_dim
+        kernel = tf.convert_to_tensor(self.hidden[0].kernel)
+        by_slot = tf.reshape(kernel[: slots * width], [slots, width, -1])
+        return {
+            "labels": self.label_part(self.label_embeddings),
+            "slots_kernel": tf.reshape(tf.transpose(by_slot, [1, 0, 2]), [width, -1]),
+            "children_kernel": kernel[slots * width :],
+        }
+
+    def encode(self, nodes: Nodes, inputs: Tensors, tables: Tensors) -> Tensors:
+        distinct, ids = tf.unique(inputs["words"])
+        tokens = self._tokens(tf.gather(self.words(distinct), ids), inputs["tags"])
+        tokens = tf.gather(tokens, nodes.spread(tf.range(tf.size(ids))))
+        # Tokens on the stack and buffer have no label, so their products are computed once, not at each step.
+        slots = tf.nn.relu(tokens + tables["labels"][0]) @ tables["slots_kernel"]
+        return {**tables, "tokens": tokens, "slots": tf.reshape(slots, [-1, self.hidden[0].units])}
+
+    def score(self, encoded: Tensors, view: View) -> tf.Tensor:
+        assert view.labels is not None
+        slots, kernel = len(self.machine.shown), encoded["children_kernel"]
+        children = tf.gather(encoded["tokens"], view.nodes[:, slots:])
+        children = tf.nn.relu(children + tf.gather(encoded["labels"], view.labels[:, slots:]))
+        first = tf.nn.bias_add(tf.reshape(children, [-1, kernel.shape[0]]) @ kernel, self.hidden[0].bias)
+        first += tf.reduce_sum(tf.gather(encoded["slots"], view.nodes[:, :slots] * slots + tf.range(slots)), 1)
+        return self._logits(tf.nn.relu(first))

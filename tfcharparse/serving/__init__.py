@@ -1,0 +1,1 @@
+"""Exports for TF Serving, a gRPC client, and a small local server."""

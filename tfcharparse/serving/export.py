@@ -1,0 +1,35 @@
+"""Numbered versions for TF Serving."""
+
+import shutil
+from pathlib import Path
+
+import tensorflow as tf
+from tensorflow_serving.apis import prediction_log_pb2
+
+from tfcharparse.errors import InputError
+from tfcharparse.files import staged
+from tfcharparse.inference.runtime import SavedModel
+from tfcharparse.models.manifest import versions
+from tfcharparse.serving.tensors import predict_request
+
+WARM_UP = "assets.extra/tf_serving_warmup_requests"
+
+
+def export(model: Path, base: Path) -> Path:
+    """Writes the next version under `base`. TF Serving loads any numbered folder at once, so it appears whole."""
+    saved = SavedModel(model)
+    if base.resolve().is_relative_to(saved.folder.resolve()):
+        raise InputError(f"{base} lies inside the model that is being exported")
+    base.mkdir(parents=True, exist_ok=True)
+    target = base / str(max(versions(base), default=0) + 1)
+    with staged(target) as scratch:
+        shutil.copytree(saved.folder, scratch)
+        with tf.io.TFRecordWriter(str(scratch / WARM_UP)) as writer:
+            for rows in (1, 8, 64):
+                sentences = [b" ".join([b"word"] * (3 + row % 30)) for row in range(rows)]
+                lines = dict.fromkeys(saved.signatures["serving_default"].inputs, sentences)
+                saved.predict(lines)  # a warm-up request that fails would stop the version from loading
+                request = predict_request("tfcharparse", "serving_default", lines)
+                writer.write(prediction_log_pb2.PredictionLog(predict_log={"request": request}).SerializeToString())
+    saved.close()
+    return target

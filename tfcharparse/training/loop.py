@@ -1,0 +1,71 @@
+"""The training loop: steps, dev checks, early stopping and checkpoints."""
+
+import dataclasses
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import tensorflow as tf
+from tqdm import tqdm
+
+from tfcharparse.data.example import Example
+from tfcharparse.errors import Error
+from tfcharparse.models.scorer import Scorer
+from tfcharparse.training.dev import DevSet
+from tfcharparse.training.optimizer import Updater, assign
+from tfcharparse.training.workspace import Arrays, Workspace
+
+CHECKS = 10  # in a run whose config does not say how often
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    best_step: int = 0
+    best_las: float = -1.0
+    checks_without_gain: int = 0
+
+
+def fit(model: Scorer, examples: Sequence[Example], dev: DevSet, steps: int, seed: int, workspace: Workspace) -> Progress:
+    """Leaves the model with the weights that scored best on dev."""
+    config, updater, progress = model.settings, Updater(model, steps), Progress()
+    check_every = config.check_every or math.ceil(steps / CHECKS)
+    best: Arrays = []
+    if saved := workspace.restore():
+        progress, best = Progress(**saved[0]), saved[2]
+        assign(updater.state, list(saved[1]))
+        logger.info("resuming from step %d", progress.step)
+
+    batches = model.batches(examples, seed, progress.step)
+    writer = tf.summary.create_file_writer(str(workspace.logs))
+    losses: list[float] = []
+    shown: dict[str, str] = {}
+    with tqdm(total=steps, initial=progress.step, desc="training", unit="step", disable=None) as bar:
+        while progress.step < steps and progress.checks_without_gain < (config.patience or math.inf):
+            losses.append(updater(next(batches)))
+            if not math.isfinite(losses[-1]):
+                raise Error(f"training diverged at step {progress.step}; try a lower learning_rate")
+            progress.step += 1
+            bar.set_postfix({"loss": f"{losses[-1]:.3f}", **shown}, refresh=False)
+            bar.update()
+            if progress.step % check_every and progress.step < steps:
+                continue
+
+            with updater.averaged():
+                scores = dev.score()
+                progress.checks_without_gain += 1
+                if scores.las > progress.best_las:
+                    progress = Progress(progress.step, progress.step, scores.las)
+                    best = [weight.numpy() for weight in model.trainable_weights]
+            loss, losses, shown = sum(losses) / len(losses), [], {"dev LAS": f"{scores.las:.2f}"}
+            with writer.as_default(progress.step):
+                for name, value in (("loss", loss), ("dev/uas", scores.uas), ("dev/las", scores.las)):
+                    tf.summary.scalar(name, value)
+            workspace.save(dataclasses.asdict(progress), [variable.numpy() for variable in updater.state], best)
+            if bar.disable:
+                logger.info("step %d of %d: loss %.3f, dev LAS %.2f", progress.step, steps, loss, scores.las)
+    writer.close()
+    assign(model.trainable_weights, list(best))
+    return progress

@@ -1,0 +1,93 @@
+"""One update of a model: its optimiser, learning-rate schedule and weight averaging."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tfcharparse.models.scorer import Batch, Scorer, Tensors
+
+WARM_UP = 0.04
+
+
+def _adamw(config: Any, steps: int) -> keras.optimizers.Optimizer:
+    warm_up = max(1, round(WARM_UP * steps))
+
+    def rate() -> tf.Tensor:
+        step = tf.cast(optimizer.iterations, tf.float32)
+        return config.learning_rate * tf.minimum((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
+
+    optimizer = keras.optimizers.AdamW(rate, config.weight_decay, beta_2=0.95, global_clipnorm=config.clip_norm)
+    return optimizer
+
+
+def _sgd(config: Any, steps: int) -> keras.optimizers.Optimizer:
+    rate = keras.optimizers.schedules.ExponentialDecay(config.learning_rate, config.decay_every, config.decay, True)
+    return keras.optimizers.SGD(rate, config.momentum, global_clipnorm=config.clip_norm)
+
+
+OPTIMIZERS = {"adamw": _adamw, "sgd": _sgd}
+
+
+class Updater:
+    """Calling it with a batch takes one step and returns the loss."""
+
+    def __init__(self, model: Scorer, steps: int) -> None:
+        self.model, config = model, model.settings
+        self.weights = model.trainable_weights
+        self.optimizer = OPTIMIZERS[config.optimizer](config, steps)
+        self.optimizer.build(self.weights)
+        self.averages = [tf.Variable(weight.numpy()) for weight in self.weights] if config.average else []
+        self._step: Any = None
+
+    @property
+    def state(self) -> list[Any]:
+        """Every variable that the next step depends on, random generators included."""
+        return [*self.model.variables, *self.optimizer.variables, *self.averages]
+
+    def __call__(self, batch: Batch) -> float:
+        if self._step is None:
+            dtypes = {name: tf.string if array.dtype == object else array.dtype for name, array in batch.items()}
+            specs = {name: tf.TensorSpec([None] * array.ndim, dtypes[name]) for name, array in batch.items()}
+            self._step = tf.function(self._update, input_signature=[specs], autograph=False)
+        return float(self._step(batch))
+
+    @contextmanager
+    def averaged(self) -> Iterator[None]:
+        """The model holds its averaged weights, if it keeps any, for the duration."""
+        live = [weight.numpy() for weight, _ in zip(self.weights, self.averages, strict=False)]
+        assign(self.weights[: len(live)], self.averages)
+        yield
+        assign(self.weights[: len(live)], live)
+
+    def _update(self, batch: Tensors) -> tf.Tensor:
+        loss, gradients = self.model.gradients(batch)
+        apply = tf.function(self._apply, jit_compile=True, autograph=False)
+        apply([tf.convert_to_tensor(gradient) for gradient in gradients])
+        return loss
+
+    def _apply(self, gradients: list[tf.Tensor]) -> None:
+        config = self.model.settings
+        if config.optimizer == "sgd":
+            # L2 on dense and convolution kernels only, as in Yu's code.
+            gradients = [
+                gradient + 2 * config.weight_decay * weight if _is_penalised(weight) else gradient
+                for gradient, weight in zip(gradients, self.weights, strict=True)
+            ]
+        step = tf.cast(self.optimizer.iterations, tf.float32)
+        self.optimizer.apply(gradients, self.weights)
+        # A plain mean at first, a moving average once that would remember longer.
+        keep = tf.minimum(config.average, step / (step + 1))
+        for average, weight in zip(self.averages, self.weights, strict=False):
+            average.assign(keep * average + (1 - keep) * weight)
+
+
+def assign(variables: list[Any], values: list[Any]) -> None:
+    for variable, value in zip(variables, values, strict=True):
+        variable.assign(value)
+
+
+def _is_penalised(weight: keras.Variable) -> bool:
+    return weight.name.startswith("kernel") and "lstm_cell" not in weight.path

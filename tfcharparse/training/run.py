@@ -1,0 +1,131 @@
+"""A whole training run, from a treebank to a model folder."""
+
+import dataclasses
+import hashlib
+import logging
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import keras
+
+from tfcharparse.data.example import Example
+from tfcharparse.data.treebank import Treebank
+from tfcharparse.errors import InputError
+from tfcharparse.inference.saved_model import write_saved_model
+from tfcharparse.models.config import BiLSTMConfig, Config
+from tfcharparse.models.folder import copy_weights, load_model, save_model
+from tfcharparse.models.manifest import SAVED_MODEL, find_export
+from tfcharparse.models.scorer import Scorer, create_model
+from tfcharparse.models.transformer import FrozenTransformer
+from tfcharparse.models.vocabularies import Vocabularies
+from tfcharparse.training.context import add_contexts
+from tfcharparse.training.dev import DevSet
+from tfcharparse.training.distillation import label
+from tfcharparse.training.loop import fit
+from tfcharparse.training.vectors import read_vectors, train_cbow
+from tfcharparse.training.workspace import Workspace
+
+MOST_HELD_OUT = 1000
+GOLD_SHARE = 0.1  # of the words that a distilled model trains on, at least
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Resources:
+    """What a run uses beside its treebank. `unlabelled` feeds the `teacher`, or else word2vec."""
+
+    init_from: Path | None = None
+    vectors: Path | None = None
+    teacher: Path | None = None
+    unlabelled: Path | None = None
+    encoding: str = "utf-8"
+
+    def check(self, config: Config) -> None:
+        needs_vectors = "pretrained" in config.representations and not self.init_from
+        if self.teacher and not (self.unlabelled and isinstance(config, BiLSTMConfig)):
+            raise InputError("--teacher needs --unlabelled, and a preset that reads only words")
+        if needs_vectors and not (self.vectors or self.unlabelled):
+            raise InputError("this preset needs word vectors: give --vectors FILE, or --unlabelled FILE to train them")
+        if self.vectors and not needs_vectors:
+            raise InputError("--vectors is for new models of the w2v presets")
+        if self.unlabelled and not self.teacher and (self.vectors or not needs_vectors):
+            raise InputError("--unlabelled needs --teacher, or a w2v preset without --vectors")
+
+    def fingerprints(self) -> dict[str, str | None]:
+        files = {
+            "--init-from": self.init_from and find_export(self.init_from) / "saved_model.pb",
+            "--teacher": self.teacher and find_export(self.teacher) / "saved_model.pb",
+            "--vectors": self.vectors,
+            "--unlabelled": self.unlabelled,
+        }
+        return {option: _digest(path) if path else None for option, path in files.items()}
+
+
+def train(treebank: Treebank, config: Config, workspace: Workspace, resources: Resources, seed: int) -> None:
+    run = {"treebank": treebank.fingerprint, "--seed": seed, **resources.fingerprints(), **dataclasses.asdict(config)}
+    gold, dev = _train_and_dev(treebank, config.oracle)
+    workspace.begin(run)
+    silver: list[Example] = []
+    if resources.teacher and resources.unlabelled and isinstance(config, BiLSTMConfig):
+        parts = label(resources.teacher, resources.unlabelled, workspace.folder / "labelled", resources.encoding)
+        built = Treebank.from_files(parts, data_dir=workspace.folder / "labelled")
+        silver = [example for example in built.examples("train", config.oracle) if example.actions]
+        config = replace(config, dropout=config.distilled_dropout)
+
+    transformer = None
+    if isinstance(config, BiLSTMConfig) and config.transformer:
+        transformer = FrozenTransformer(config.transformer, config.transformer_layers)
+        add_contexts(gold + silver + dev, transformer)
+    keras.utils.set_random_seed(seed)
+    model = _initial_model(gold + silver, config, resources, transformer.width if transformer else 0, seed)
+    steps = config.steps or model.default_steps(gold + silver)
+    repeats = max(1, round(GOLD_SHARE * sum(map(len, silver)) / sum(map(len, gold))))
+    logger.info("training on %d sentences (%d model-labelled), up to %d steps", len(gold + silver), len(silver), steps)
+
+    dev_set = DevSet(model, dev)
+    progress = fit(model, gold * repeats + silver, dev_set, steps, seed, workspace)
+    dev_set.calibrate()
+    with workspace.publishing() as folder:
+        save_model(model, folder)
+        write_saved_model(model, transformer, folder / SAVED_MODEL)
+    logger.info("wrote %s: dev LAS %.2f at step %d", workspace.output, progress.best_las, progress.best_step)
+
+
+def _train_and_dev(treebank: Treebank, oracle: str) -> tuple[list[Example], list[Example]]:
+    examples, dev = treebank.examples("train", oracle), treebank.examples("dev", oracle)
+    if not dev:
+        stride = max(min(10, len(examples)), len(examples) // MOST_HELD_OUT)
+        dev = examples[stride - 1 :: stride]
+        del examples[stride - 1 :: stride]
+        logger.info("no dev data: holding out %d training sentences", len(dev))
+    derivable = [example for example in examples if example.actions]
+    if dropped := len(examples) - len(derivable):
+        logger.warning("left out %d of %d training trees that %s cannot derive", dropped, len(examples), oracle)
+    if not derivable:
+        raise InputError("no sentences are left to train on")
+    return derivable, dev
+
+
+def _initial_model(examples: list[Example], config: Config, resources: Resources, context_dim: int, seed: int) -> Scorer:
+    if resources.init_from:
+        source = load_model(resources.init_from)
+        if source.tag_column:
+            config = config.updated({"tag_column": source.tag_column})
+        model = create_model(config, source.known.grown(examples, config))
+        copy_weights(source, model)
+        return model
+    known = Vocabularies(context_dim=context_dim).grown(examples, config)
+    if "pretrained" not in config.representations:
+        return create_model(config, known)
+    if resources.vectors:
+        words, vectors = read_vectors(resources.vectors, config)
+    elif resources.unlabelled:
+        words, vectors = train_cbow(resources.unlabelled, config, seed, resources.encoding)
+    model = create_model(config, replace(known, pretrained_words=words, pretrained_dim=vectors.shape[1]))
+    model.words.chains["pretrained"][0].fixed.embeddings.assign(vectors)
+    return model
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
