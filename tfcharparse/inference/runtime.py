@@ -29,6 +29,7 @@ class SavedModel:
             import_module("tensorflow_text")  # registers the tokenizer's ops
         config = tf.compat.v1.ConfigProto(inter_op_parallelism_threads=-1, intra_op_parallelism_threads=1)
         config.device_count["GPU"] = 0
+        config.experimental.executor_type = "SINGLE_THREADED_EXECUTOR"
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         # The public name warns of its deprecation, though it is what TF Serving's loader mirrors.
         load = tf.compat.v1.saved_model.load.__wrapped__

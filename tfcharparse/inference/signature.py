@@ -6,7 +6,8 @@ import tensorflow as tf
 
 from tfcharparse.inference.decode import decode
 from tfcharparse.models.scorer import Scorer, Tensors
-from tfcharparse.transitions.nodes import Nodes, indices_of
+from tfcharparse.ops import indices_of
+from tfcharparse.transitions.nodes import Nodes
 from tfcharparse.treebank.sentence import EMPTY, MAX_WORDS
 from tfcharparse.treebank.tokens import SEPARATORS
 
@@ -27,7 +28,7 @@ def parse_lines(model: Scorer, lines: Tensors, tables: Tensors, context: Context
     Beside the signature's outputs there is "features", [words, features], from which confidence is computed.
     """
     rows = tf.size(lines["words"])
-    split = {name: _split(column[:rows], rows) for name, column in lines.items()}
+    split = {name: _split(tf.pad(column, [[0, rows]], constant_values="")[:rows], rows) for name, column in lines.items()}
     counts = split["words"][2]
     status = tf.where(counts > MAX_WORDS, TOO_LONG, "")
     if "tags" in split:

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
+from tfcharparse.ops import pad_rows
+
 
 class Packing(NamedTuple):
     """Items ordered by time step and then by sentence, longest first, so that each step is one slice."""
 
-    order: tf.Tensor  # [2, items]: the item that each direction reads at each place
+    order: tf.Tensor  # [items, 2]: the item that each direction reads at each place
     places: tf.Tensor  # [items, 2]: the inverse, with the two directions interleaved
     sizes: tf.Tensor  # [steps]: sentences still running
 
@@ -25,7 +27,7 @@ class Packing(NamedTuple):
         first = tf.gather(starts, rank)
         forward, backward = first + time, first + tf.gather(longest_first, rank) - 1 - time
         places = [2 * tf.math.invert_permutation(forward), 2 * tf.math.invert_permutation(backward) + 1]
-        return cls(tf.stack([forward, backward]), tf.stack(places, 1), sizes)
+        return cls(tf.stack([forward, backward], 1), pad_rows(tf.stack(places, 1)), sizes)
 
 
 @keras.saving.register_keras_serializable("tfcharparse")
@@ -54,26 +56,33 @@ class SentenceBiLSTM(keras.layers.Layer):
         ids = tf.stack([ids, ids[::-1]], 1)
         carry = tf.cast(ids == tf.roll(ids, 1, 0), inputs.dtype)[..., None]
         by_time = tf.transpose(inputs, [1, 0, 2])
-        projected = self._project(tf.reshape(tf.stack([by_time, by_time[::-1]]), [2, -1, inputs.shape[-1]]))
-        projected = tf.reshape(projected, [2, length, rows, 4 * self.units])
+        both = tf.reshape(tf.stack([by_time, by_time[::-1]]), [2, -1, inputs.shape[-1]])
+        projected = tf.reshape(tf.matmul(both, self.kernel) + self.bias, [2, length, rows, 4 * self.units])
         outputs = _recur(projected, tf.convert_to_tensor(self.recurrent_kernel), carry)
         return tf.transpose(tf.concat([outputs[:, 0], outputs[::-1, 1]], 2), [1, 0, 2])
 
-    def packed(self, inputs: tf.Tensor, packing: Packing) -> tf.Tensor:
-        """[items, features] -> [items, 2 * units]."""
-        projected = self._project(tf.gather(inputs, packing.order))
-        recurrent_kernel = tf.convert_to_tensor(self.recurrent_kernel)
+    def packed(self, inputs: tf.Tensor, packing: Packing, rows: tf.Tensor | None = None) -> tf.Tensor:
+        """[items, features] -> [items and `pad_rows`' spares, 2 * units].
+
+        If `rows` gives each item's row of `inputs`, an input that recurs is projected once.
+        """
+        # Plain products throughout: TensorFlow's batched one is a good deal slower.
+        kernel = tf.concat(tf.unstack(self.kernel), 1)
+        projected = tf.reshape(tf.nn.bias_add(inputs @ kernel, tf.reshape(self.bias, [-1])), [-1, 4 * self.units])
+        recurrent_kernels = tf.unstack(self.recurrent_kernel)
         steps = tf.size(packing.sizes)
-        begins = tf.cumsum(packing.sizes, exclusive=True)[:, None] * [0, 1, 0]
-        extents = packing.sizes[:, None] * [0, 1, 0] + [2, 0, -1]
+        order = 2 * (packing.order if rows is None else tf.gather(rows, packing.order)) + [0, 1]
+        reads = tf.TensorArray(tf.int32, steps, infer_shape=False, element_shape=[None, 2]).split(order, packing.sizes)
+        extents = packing.sizes[:, None] * [1, 0, 0] + [0, 2, self.units]
 
         def advance(time: tf.Tensor, output: tf.Tensor, cell: tf.Tensor, outputs: tf.TensorArray) -> tuple:
             extent = tf.gather(extents, time)
             output, cell = tf.slice(output, [0, 0, 0], extent), tf.slice(cell, [0, 0, 0], extent)
-            output, cell, _ = _cell(tf.slice(projected, tf.gather(begins, time), extent) + output @ recurrent_kernel, cell)
-            return time + 1, output, cell, outputs.write(time, tf.transpose(output, [1, 0, 2]))
+            products = [a @ b for a, b in zip(tf.unstack(output, 2, 1), recurrent_kernels, strict=True)]
+            output, cell, _ = _cell(tf.gather(projected, reads.read(time)) + tf.stack(products, 1), cell)
+            return time + 1, output, cell, outputs.write(time, output)
 
-        zeros = tf.zeros([2, tf.reduce_sum(packing.sizes[:1]), self.units])
+        zeros = tf.zeros([tf.reduce_sum(packing.sizes[:1]), 2, self.units])
         outputs = tf.TensorArray(tf.float32, steps, infer_shape=False, element_shape=[None, 2, self.units])
         any_shape = tf.TensorShape(None)
         *_, outputs = tf.while_loop(
@@ -85,9 +94,6 @@ class SentenceBiLSTM(keras.layers.Layer):
         )
         halves = tf.gather(tf.reshape(outputs.concat(), [-1, self.units]), packing.places)
         return tf.reshape(halves, [-1, 2 * self.units])
-
-    def _project(self, inputs: tf.Tensor) -> tf.Tensor:
-        return tf.matmul(inputs, self.kernel) + self.bias
 
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return (*input_shape[:-1], 2 * self.units)

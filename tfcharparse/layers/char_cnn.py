@@ -1,13 +1,13 @@
 """Words from characters, by convolution."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
 
 from tfcharparse.layers.character_padding import PAD
-from tfcharparse.transitions.nodes import indices_of
+from tfcharparse.ops import indices_of, pad_rows
 
 
 @keras.saving.register_keras_serializable("tfcharparse")
@@ -48,9 +48,10 @@ class CharCNN(keras.layers.Layer):
             # Padding is widest on the right, so the last window is all <PAD> if any is.
             needed = tf.pad(seen[:, width:-1] - seen[:, : -width - 1], [[0, 0], [0, 1]], constant_values=1)
             starts = indices_of(tf.reshape(tf.pad(needed, [[0, 0], [0, width - 1]]), [-1]))
+            starts = pad_rows(starts, tf.size(flat) - width)  # repeats the last window
             windows = tf.gather(self.embeddings, tf.gather(flat, starts[:, None] + tf.range(width)))
             responses = tf.reshape(windows, [-1, width * self.embedding_dim]) @ tf.convert_to_tensor(kernel)
-            pooled.append(_max_per_word(responses, starts // length))
+            pooled.append(tf.math.segment_max(responses, starts // length))
         return tf.nn.relu(tf.concat(pooled, 1) + self.bias)
 
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
@@ -59,7 +60,3 @@ class CharCNN(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         names = ("vocabulary_size", "embedding_dim", "kernel_widths", "channels")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}
-
-
-def _max_per_word(responses: tf.Tensor, words: tf.Tensor) -> tf.Tensor:
-    return tf.math.segment_max(responses, words)

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfcharparse.layers.vocabulary import Index
-from tfcharparse.transitions.nodes import indices_of
+from tfcharparse.ops import indices_of
 
 CODE_BITS = 21
 LONGEST_DECOMPOSITION = 4

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, Self, get_args, get_origin, get_type_
 from tfcharparse.errors import InputError
 
 _TRAINING_KEYS = frozenset(
-    "learning_rate weight_decay clip_norm average steps check_every patience effort batch_words batch_size "
+    "learning_rate weight_decay clip_norm average recombination steps check_every patience effort batch_words batch_size "
     "batch_sentences momentum decay decay_every word_min_count char_min_count max_words".split()
 )
 
@@ -45,6 +45,7 @@ class Config:
     clip_norm: float
     average: float
     dropout: float
+    recombination: float = 0.0
     steps: int = 0
     check_every: int = 0
     patience: int = 0
@@ -56,7 +57,7 @@ class Config:
                     raise InputError(f"{name} must be a number from 0 up, not {item}")
                 if type(item) is int and item == 0 and name not in self.may_be_zero:
                     raise InputError(f"{name} must be at least 1")
-                if name.endswith(("dropout", "average")) and item >= 1:
+                if name.endswith(("dropout", "average", "recombination")) and item >= 1:
                     raise InputError(f"{name} must be below 1")
         if self.char_length < max(5, *self.kernel_widths):
             raise InputError("char_length must be at least 5, and at least the widest kernel")
@@ -106,18 +107,15 @@ class BiLSTMConfig(Config):
     transformer_layers: int = 8
     transformer_dropout: float = 0.2
     token_dim: int = 128
-    lstm_units: int = 128
+    lstm_units: int = 96
     lstm_layers: int = 2
-    hidden_dim: int = 128
-    label_dim: int = 128
-    head_dim: int = 64
-    tag_dim: int = 96
+    hidden_dim: int = 96
+    label_dim: int = 64
+    head_dim: int = 48
+    tag_dim: int = 64
     batch_words: int = 768
-    effort: float = 25.0
+    effort: float = 20.0
     distilled_dropout: float = 0.15
-    label_smoothing: float = 0.0
-    tag_weight: float = 1.0
-    head_weight: float = 1.0
 
 
 def _convert(value: Any, kind: Any) -> Any:

@@ -15,13 +15,14 @@ _DEFAULT = BiLSTMConfig(
     char_min_count=1,
     char_dropout=0.05,
     kernel_widths=(3, 5),
-    kernel_channels=96,
+    kernel_channels=80,
     optimizer="adamw",
     learning_rate=0.008,
-    weight_decay=0.05,
+    weight_decay=0.2,
     clip_norm=2.0,
     average=0.0,
-    dropout=0.33,
+    dropout=0.3,
+    recombination=0.4,
 )
 
 # Appendix C of Yu & Vu.
@@ -46,8 +47,19 @@ _YU_VU = FeedForwardConfig(
 
 PRESETS: dict[str, Config] = {
     "default": _DEFAULT,
-    "fast": replace(_DEFAULT, lstm_units=64, token_dim=96, hidden_dim=96, label_dim=64, tag_dim=64, dropout=0.25),
-    "accurate": replace(_DEFAULT, transformer="hf://FacebookAI/xlm-roberta-base", token_dim=256, learning_rate=0.004),
+    "fast": replace(_DEFAULT, kernel_channels=64, token_dim=96, lstm_units=64, hidden_dim=64, head_dim=32, dropout=0.2),
+    "accurate": replace(
+        _DEFAULT,
+        transformer="hf://FacebookAI/xlm-roberta-base",
+        token_dim=256,
+        lstm_units=128,
+        hidden_dim=128,
+        label_dim=128,
+        learning_rate=0.004,
+        dropout=0.33,
+        recombination=0.0,
+        effort=9.0,
+    ),
     "yu2017-word": _YU_VU,
     "yu2017-w2v": replace(_YU_VU, representations=("pretrained",)),
     "yu2017-lstm": replace(_YU_VU, representations=("char_bilstm",)),

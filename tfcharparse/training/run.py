@@ -9,6 +9,7 @@ from pathlib import Path
 import keras
 
 from tfcharparse.data.example import Example
+from tfcharparse.data.recombination import recombine
 from tfcharparse.data.treebank import Treebank
 from tfcharparse.errors import InputError
 from tfcharparse.inference.saved_model import write_saved_model
@@ -26,6 +27,8 @@ from tfcharparse.training.vectors import read_vectors, train_cbow
 from tfcharparse.training.workspace import Workspace
 
 MOST_HELD_OUT = 1000
+MOST_COPIES = 40
+RECOMBINED_WORDS = 1_000_000  # at most; a larger treebank needs none
 GOLD_SHARE = 0.1  # of the words that a distilled model trains on, at least
 logger = logging.getLogger(__name__)
 
@@ -79,11 +82,10 @@ def train(treebank: Treebank, config: Config, workspace: Workspace, resources: R
     keras.utils.set_random_seed(seed)
     model = _initial_model(gold + silver, config, resources, transformer.width if transformer else 0, seed)
     steps = config.steps or model.default_steps(gold + silver)
-    repeats = max(1, round(GOLD_SHARE * sum(map(len, silver)) / sum(map(len, gold))))
     logger.info("training on %d sentences (%d model-labelled), up to %d steps", len(gold + silver), len(silver), steps)
 
     dev_set = DevSet(model, dev)
-    progress = fit(model, gold * repeats + silver, dev_set, steps, seed, workspace)
+    progress = fit(model, _mixture(gold, silver, config, seed), dev_set, steps, seed, workspace)
     dev_set.calibrate()
     with workspace.publishing() as folder:
         save_model(model, folder)
@@ -104,6 +106,17 @@ def _train_and_dev(treebank: Treebank, oracle: str) -> tuple[list[Example], list
     if not derivable:
         raise InputError("no sentences are left to train on")
     return derivable, dev
+
+
+def _mixture(gold: list[Example], silver: list[Example], config: Config, seed: int) -> list[Example]:
+    """An epoch: the treebank, repeated to hold its share beside model-labelled or recombined trees."""
+    words = sum(map(len, gold))
+    if silver:
+        return gold * max(1, round(GOLD_SHARE * sum(map(len, silver)) / words)) + silver
+    if not config.recombination:
+        return gold
+    copies = min(MOST_COPIES, RECOMBINED_WORDS // words)
+    return gold * max(1, copies // 4) + recombine(gold, copies, config.recombination, config.oracle, seed)
 
 
 def _initial_model(examples: list[Example], config: Config, resources: Resources, context_dim: int, seed: int) -> Scorer:

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from tfcharparse.ops import indices_of, pad_rows
+
 
 class Nodes(NamedTuple):
-    """A batch without padding: node 0 fills empty slots, then comes each sentence's root and its words.
+    """Node 0 fills empty slots. Then come each sentence's root and words, and a few spare nodes like node 0.
 
     Attributes:
         lengths: [sentences], words in each.
@@ -29,13 +31,8 @@ class Nodes(NamedTuple):
         position = tf.ragged.range(sizes).values
         sentence = tf.cumsum(tf.cast(position == 0, tf.int32)) - 1
         words = indices_of(position > 0) + 1
-        return cls(lengths, roots, words, tf.concat([[-1], sentence], 0), tf.concat([[-1], position], 0))
+        return cls(lengths, roots, words, *(pad_rows(tf.concat([[-1], x], 0), -1) for x in (sentence, position)))
 
     def spread(self, word_ids: tf.Tensor) -> tf.Tensor:
         """[words] -> [nodes]: 0 for the empty node, 1 for roots, and 2 + its id for each word."""
         return tf.tensor_scatter_nd_update(tf.minimum(self.position + 1, 1), self.words[:, None], word_ids + 2)
-
-
-def indices_of(mask: tf.Tensor) -> tf.Tensor:
-    """Where a vector is true, or not zero."""
-    return tf.cast(tf.reshape(tf.where(mask), [-1]), tf.int32)

@@ -14,6 +14,7 @@ from tfcharparse.models.config import BiLSTMConfig
 from tfcharparse.models.scorer import Annotation, Batch, Scorer, Tensors, dense
 from tfcharparse.models.scorers.bilstm_batches import GridBatches
 from tfcharparse.models.vocabularies import TAG_COLUMNS, Vocabularies
+from tfcharparse.ops import pad_rows
 from tfcharparse.transitions.machine import ILLEGAL, View
 from tfcharparse.transitions.nodes import Nodes
 from tfcharparse.transitions.templates import MINIMAL
@@ -30,7 +31,7 @@ class Model(Scorer):
 
     template = MINIMAL
     labelled_actions = False
-    evidence_count = 3
+    evidence_count = 2
 
     def __init__(self, config: BiLSTMConfig, known: Vocabularies) -> None:
         super().__init__(config, known)
@@ -59,7 +60,8 @@ class Model(Scorer):
         self.head_selection.build((None, width))
 
     def _word_table(self, distinct: tf.Tensor, training: bool = False) -> tf.Tensor:
-        return tf.concat([self.empty_and_root, self.word_projection(self.words(distinct, training=training))], 0)
+        vectors = pad_rows(self.words(distinct, training=training))
+        return tf.concat([self.empty_and_root, self.word_projection(vectors)], 0)
 
     def _tokens(self, vectors: tf.Tensor, context: tf.Tensor | None, training: bool = False) -> tf.Tensor:
         if self.context_projection is not None:
@@ -118,7 +120,7 @@ class Model(Scorer):
         return loss, [high if low is None else low for low, high in zip(lower, upper, strict=True)]
 
     def _loss(self, vectors: tf.Tensor, tag_embeddings: tf.Tensor, batch: Tensors) -> tf.Tensor:
-        config, grid = self.settings, batch["sentences"]
+        grid = batch["sentences"]
         layers = [self.drop(self._tokens(vectors, batch.get("context"), training=True), training=True)]
         for lstm in self.lstms:
             inputs = tf.reshape(layers[-1], [tf.shape(grid)[0], tf.shape(grid)[1], layers[-1].shape[1]])
@@ -129,12 +131,12 @@ class Model(Scorer):
         # A padding step has no legal action.
         actions = _cross_entropy(tf.where(batch["legal"], logits, -1e4), batch["actions"])
         actions *= tf.cast(tf.reduce_any(batch["legal"], 1), tf.float32)
-        labels = _cross_entropy(self._label_logits(states, heads, True), batch["labels"], config.label_smoothing)
+        labels = _cross_entropy(self._label_logits(states, heads, True), batch["labels"])
         tags = _cross_entropy(self._tag_logits(layers, tag_embeddings) + batch["tag_offsets"], batch["tags"])
         scores = self.head_selection(states, tf.reshape(grid, [-1]))
         selection = -self._head_log_probability(scores, heads, tf.gather(batch["tokens"], heads) == 1)
         is_word = tf.cast(batch["tokens"] > 1, tf.float32)
-        per_word = labels + config.tag_weight * tags + config.head_weight * selection
+        per_word = labels + tags + selection
         return (tf.reduce_sum(actions) + tf.reduce_sum(per_word * is_word)) / tf.reduce_sum(is_word)
 
     def tables(self) -> Tensors:
@@ -145,20 +147,19 @@ class Model(Scorer):
         table, ids = self._word_table(distinct), nodes.spread(ids)
         if "context" in inputs:
             shape = [tf.size(ids), self.known.context_dim]
-            layers = [self._tokens(tf.gather(table, ids), tf.scatter_nd(nodes.words[:, None], inputs["context"], shape))]
+            table = self._tokens(tf.gather(table, ids), tf.scatter_nd(nodes.words[:, None], inputs["context"], shape))
+            ids = tf.range(tf.size(ids))
         else:
-            layers = [tf.gather(self._tokens(table, None), ids)]
+            table = self._tokens(table, None)
         packing = Packing.from_lengths(tf.concat([[1], nodes.lengths + 1], 0))
-        for lstm in self.lstms:
+        layers = [tf.gather(table, ids), self.lstms[0].packed(table, packing, ids)]
+        for lstm in self.lstms[1:]:
             layers.append(lstm.packed(layers[-1], packing))
-        tag_logits = self._tag_logits(layers, tables["tag_embeddings"])
-        tags, tag_evidence = _best(tag_logits)
         return {
             "states": layers[-1],
             "slots": self._slot_table(layers[-1]),
             "heads": self.head_selection(layers[-1], nodes.sentence),
-            "tags": tags,
-            "tag_evidence": tag_evidence,
+            "tags": tf.argmax(self._tag_logits(layers, tables["tag_embeddings"]), 1, tf.int32),
         }
 
     def score(self, encoded: Tensors, view: View) -> tf.Tensor:
@@ -169,12 +170,13 @@ class Model(Scorer):
         on_root = tf.gather(nodes.position, heads) == 0
         allowed = [np.isin(known.labels, seen) for seen in (known.word_labels, known.root_labels)]
         penalty = tf.gather(np.where(allowed, 0, ILLEGAL).astype(np.float32), tf.cast(on_root, tf.int32))
-        labels, label_evidence = _best(self._label_logits(encoded["states"], heads) + penalty)
+        logits = self._label_logits(encoded["states"], heads) + penalty
+        labels = tf.argmax(logits, 1, tf.int32)
         columns = {"labels": (known.labels, labels)}
         for name in known.filled_columns:
             columns[name] = ([tag[TAG_COLUMNS.index(name)] for tag in known.tags], encoded["tags"])
         head_evidence = self._head_log_probability(encoded["heads"], heads, on_root)
-        return Annotation(columns, [label_evidence, head_evidence, encoded["tag_evidence"]])
+        return Annotation(columns, [_pick(tf.nn.log_softmax(logits), labels), head_evidence])
 
 
 def _tag_parts(tags: Sequence[Sequence[str]]) -> list[list[int]]:
@@ -191,13 +193,5 @@ def _pick(scores: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
     return tf.gather(scores, columns, batch_dims=1)
 
 
-def _best(logits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Each row's best column and its log-probability."""
-    best = tf.argmax(logits, 1, tf.int32)
-    return best, tf.math.log(_pick(tf.nn.softmax(logits), best))
-
-
-def _cross_entropy(logits: tf.Tensor, gold: tf.Tensor, smoothing: float = 0.0) -> tf.Tensor:
-    classes = tf.shape(logits)[1]
-    targets = tf.one_hot(gold, classes) * (1 - smoothing) + smoothing / tf.cast(classes, tf.float32)
-    return -tf.reduce_sum(targets * tf.nn.log_softmax(logits), 1)
+def _cross_entropy(logits: tf.Tensor, gold: tf.Tensor) -> tf.Tensor:
+    return -tf.reduce_sum(tf.one_hot(gold, tf.shape(logits)[1]) * tf.nn.log_softmax(logits), 1)

@@ -1,0 +1,19 @@
+"""Small graph helpers."""
+
+import tensorflow as tf
+
+
+def indices_of(mask: tf.Tensor) -> tf.Tensor:
+    """Where a vector is true, or not zero."""
+    return tf.cast(tf.reshape(tf.where(mask), [-1]), tf.int32)
+
+
+def pad_rows(values: tf.Tensor, filler: tf.Tensor | int = 0) -> tf.Tensor:
+    """Pads the first axis to one of a few sizes.
+
+    oneDNN compiles a kernel for each shape that it multiplies, which can take longer than the product.
+    """
+    rows = tf.shape(values)[0]
+    unit = tf.gather([16, 64, 128, 512, 1024], tf.reduce_sum(tf.cast(rows > [64, 1024, 4096, 16384], tf.int32)))
+    spare = [[0, 1]] + [[0, 0]] * (values.shape.rank - 1)
+    return tf.pad(values, -rows % unit * tf.constant(spare), constant_values=tf.cast(filler, values.dtype))
