@@ -56,7 +56,9 @@ def score(model: Path, gold: Path, on: list[int]) -> dict[str, float]:
     table = subprocess.run(udeval, capture_output=True, text=True, check=True).stdout
     scores = {name: float(f1) for name, f1 in re.findall(r"^(\w+) *\|[^|]*\|[^|]*\| *([\d.]+)", table, re.M)}
 
-    pairs = [pair for both in zip(sentences, tfcharparse.read_conll(parsed), strict=True) for pair in zip(*both, strict=True)]
+    pairs = [
+        pair for both in zip(sentences, tfcharparse.read_conll(parsed), strict=True) for pair in zip(*both, strict=True)
+    ]
     right = np.array([(a.head, a.label) == (b.head, b.label) for a, b in pairs])
     confidence = np.array([float(word.misc.removeprefix("Confidence=")) for _, word in pairs])
     bins = np.minimum(confidence * 10, 9).astype(int)

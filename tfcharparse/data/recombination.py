@@ -54,7 +54,9 @@ def _subtrees(example: Example) -> list[Subtree]:
             yields[head].append(word)
             head = example.heads[head - 1]
     subtrees = []
-    for top, (head, label, (upos, _, feats)) in enumerate(zip(example.heads, example.labels, example.tags, strict=True), 1):
+    for top, (head, label, (upos, _, feats)) in enumerate(
+        zip(example.heads, example.labels, example.tags, strict=True), 1
+    ):
         first, last = min(yields[top]), max(yields[top])
         if head and last - first + 1 == len(yields[top]) and any(map(str.isalnum, example.words[top - 1])):
             kind = (label, upos, feats, head > top, example.upos[head - 1], first == 1)

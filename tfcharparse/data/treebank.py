@@ -57,13 +57,20 @@ class Treebank:
         language = config.removesuffix("-gold")
         if dataset != SpmrlOracle.name or language not in LANGUAGES:
             raise InputError(f"unknown dataset {name!r}; use spmrl_oracle/ with one of {', '.join(LANGUAGES)}")
+        if encoding == "utf-8" and not skip_invalid:
+            return cls._build(config, data_dir, manual_dir)
+        # Read another way, the files are another dataset.
         settings = TreebankConfig(
-            name=config, language=language, gold_tags=config != language, encoding=encoding, skip_invalid=skip_invalid
+            name=f"{config}-{encoding}" + "-valid" * skip_invalid,
+            language=language,
+            gold_tags=config != language,
+            encoding=encoding,
+            skip_invalid=skip_invalid,
         )
         return cls._build(settings, data_dir, manual_dir)
 
     @classmethod
-    def _build(cls, config: TreebankConfig, data_dir: PathLike | None, manual_dir: PathLike | None) -> "Treebank":
+    def _build(cls, config: TreebankConfig | str, data_dir: PathLike | None, manual_dir: PathLike | None) -> "Treebank":
         builder = SpmrlOracle(config=config, data_dir=data_dir)
         builder.download_and_prepare(download_config=tfds.download.DownloadConfig(manual_dir=manual_dir))
         for split, counts in builder.info.metadata["counts"].items():
@@ -84,7 +91,10 @@ class Treebank:
         options = tfds.ReadConfig(try_autocache=False, interleave_cycle_length=1)
         for batch in self.builder.as_dataset(split, read_config=options).ragged_batch(2000):
             columns = []
-            for rows in (*(batch[k] for k in ("words", "upos", "xpos", "feats", "heads", "labels")), batch["actions"][oracle]):
+            for rows in (
+                *(batch[k] for k in ("words", "upos", "xpos", "feats", "heads", "labels")),
+                batch["actions"][oracle],
+            ):
                 values = rows.values.numpy().tolist()
                 if not rows.dtype.is_integer:
                     values = [texts.get(value) or texts.setdefault(value, value.decode()) for value in values]

@@ -13,7 +13,14 @@ from tfcharparse.treebank.tokens import join_tokens
 
 BATCH_WORDS = 2000
 WINDOW_WORDS = 40_000  # how much of a stream is read and sorted at once
-_FIELDS = {"upos": "upos", "xpos": "xpos", "feats": "feats", "heads": "head", "labels": "label", "confidence": "confidence"}
+_FIELDS = {
+    "upos": "upos",
+    "xpos": "xpos",
+    "feats": "feats",
+    "heads": "head",
+    "labels": "label",
+    "confidence": "confidence",
+}
 
 Input = Sentence | Sequence[str]
 Lines = dict[str, list[bytes]]

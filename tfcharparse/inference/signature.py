@@ -28,7 +28,9 @@ def parse_lines(model: Scorer, lines: Tensors, tables: Tensors, context: Context
     Beside the signature's outputs there is "features", [words, features], from which confidence is computed.
     """
     rows = tf.size(lines["words"])
-    split = {name: _split(tf.pad(column, [[0, rows]], constant_values="")[:rows], rows) for name, column in lines.items()}
+    split = {
+        name: _split(tf.pad(column, [[0, rows]], constant_values="")[:rows], rows) for name, column in lines.items()
+    }
     counts = split["words"][2]
     status = tf.where(counts > MAX_WORDS, TOO_LONG, "")
     if "tags" in split:

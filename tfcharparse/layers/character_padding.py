@@ -47,7 +47,9 @@ class CharacterPadding(keras.layers.Layer):
         symbols, from_start, from_end = (tf.constant(table) for table in self._layouts())
         starts, ends = splits[:-1, None], splits[1:, None]
         layout = tf.minimum(splits[1:] - splits[:-1], self.length - 1)
-        places = tf.gather(symbols, layout) + tf.gather(from_start, layout) * starts + tf.gather(from_end, layout) * ends
+        places = (
+            tf.gather(symbols, layout) + tf.gather(from_start, layout) * starts + tf.gather(from_end, layout) * ends
+        )
         return tf.gather(tf.concat([tf.range(len(SYMBOLS)), ids], 0), places)
 
     def _layouts(self) -> list[list[list[int]]]:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, Self, get_args, get_origin, get_type_
 from tfcharparse.errors import InputError
 
 _TRAINING_KEYS = frozenset(
-    "learning_rate weight_decay clip_norm average recombination steps check_every patience effort batch_words batch_size "
+    "learning_rate weight_decay clip_norm average recombination steps check_every patience effort distilled_effort batch_words batch_size "
     "batch_sentences momentum decay decay_every word_min_count char_min_count max_words".split()
 )
 
@@ -115,7 +115,8 @@ class BiLSTMConfig(Config):
     tag_dim: int = 64
     batch_words: int = 768
     effort: float = 20.0
-    distilled_dropout: float = 0.15
+    distilled_effort: float = 10.0
+    distilled_dropout: float = 0.1
 
 
 def _convert(value: Any, kind: Any) -> Any:

@@ -70,7 +70,7 @@ class FrozenTransformer:
         # XLM-R's ids are SentencePiece's plus one, except for the unknown piece.
         pieces = pieces.with_values(tf.where(pieces.values == 0, self.unknown, pieces.values + 1))
         sizes = tf.clip_by_value(pieces.row_lengths(), 1, PIECES_PER_WORD)
-        return tf.RaggedTensor.from_tensor(pieces.to_tensor(self.unknown, [None, PIECES_PER_WORD]), sizes)
+        return tf.RaggedTensor.from_tensor(pieces.to_tensor(self.unknown, shape=[None, PIECES_PER_WORD]), sizes)
 
     def _encode(self, windows: tf.RaggedTensor) -> tf.Tensor:
         sizes = windows.row_lengths()[:, None]

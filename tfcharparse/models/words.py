@@ -18,7 +18,10 @@ def _padding(config: Config, known: Vocabularies) -> keras.layers.Layer:
 
 def _char_cnn(config: Config, known: Vocabularies) -> list[keras.layers.Layer]:
     size = len(SYMBOLS) + len(known.alphabet)
-    return [_padding(config, known), layers.CharCNN(size, config.char_dim, config.kernel_widths, config.kernel_channels)]
+    return [
+        _padding(config, known),
+        layers.CharCNN(size, config.char_dim, config.kernel_widths, config.kernel_channels),
+    ]
 
 
 def _char_bilstm(config: Config, known: Vocabularies) -> list[keras.layers.Layer]:

@@ -44,7 +44,9 @@ class PredictionService(prediction_service_pb2_grpc.PredictionServiceServicer):
         if list(request.metadata_field) != ["signature_def"]:
             context.abort(grpc.StatusCode.INVALID_ARGUMENT, "the only metadata field is signature_def")
         reply = get_model_metadata_pb2.GetModelMetadataResponse(model_spec=self._spec)
-        reply.metadata["signature_def"].Pack(get_model_metadata_pb2.SignatureDefMap(signature_def=self._model.signatures))
+        reply.metadata["signature_def"].Pack(
+            get_model_metadata_pb2.SignatureDefMap(signature_def=self._model.signatures)
+        )
         return reply
 
     def _check_model(self, spec: Any, context: grpc.ServicerContext) -> None:
@@ -53,7 +55,9 @@ class PredictionService(prediction_service_pb2_grpc.PredictionServiceServicer):
             context.abort(grpc.StatusCode.NOT_FOUND, f"this server has only version {version} of {name!r}")
 
 
-def start_server(path: PathLike, host: str = "127.0.0.1", port: int = 8500, name: str = "tfcharparse") -> tuple[Any, str]:
+def start_server(
+    path: PathLike, host: str = "127.0.0.1", port: int = 8500, name: str = "tfcharparse"
+) -> tuple[Any, str]:
     """Returns the running `grpc.Server` and its address. Port 0 takes any free one."""
     # By default gRPC would share a port that is in use, and requests would reach either server.
     server = grpc.server(ThreadPoolExecutor(usable_cores()), options=[*MESSAGE_LIMITS, ("grpc.so_reuseport", 0)])

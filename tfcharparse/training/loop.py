@@ -28,7 +28,9 @@ class Progress:
     checks_without_gain: int = 0
 
 
-def fit(model: Scorer, examples: Sequence[Example], dev: DevSet, steps: int, seed: int, workspace: Workspace) -> Progress:
+def fit(
+    model: Scorer, examples: Sequence[Example], dev: DevSet, steps: int, seed: int, workspace: Workspace
+) -> Progress:
     """Leaves the model with the weights that scored best on dev."""
     config, updater, progress = model.settings, Updater(model, steps), Progress()
     check_every = config.check_every or math.ceil(steps / CHECKS)

@@ -73,7 +73,7 @@ def train(treebank: Treebank, config: Config, workspace: Workspace, resources: R
         parts = label(resources.teacher, resources.unlabelled, workspace.folder / "labelled", resources.encoding)
         built = Treebank.from_files(parts, data_dir=workspace.folder / "labelled")
         silver = [example for example in built.examples("train", config.oracle) if example.actions]
-        config = replace(config, dropout=config.distilled_dropout)
+        config = replace(config, dropout=config.distilled_dropout, effort=config.distilled_effort)
 
     transformer = None
     if isinstance(config, BiLSTMConfig) and config.transformer:
@@ -119,7 +119,9 @@ def _mixture(gold: list[Example], silver: list[Example], config: Config, seed: i
     return gold * max(1, copies // 4) + recombine(gold, copies, config.recombination, config.oracle, seed)
 
 
-def _initial_model(examples: list[Example], config: Config, resources: Resources, context_dim: int, seed: int) -> Scorer:
+def _initial_model(
+    examples: list[Example], config: Config, resources: Resources, context_dim: int, seed: int
+) -> Scorer:
     if resources.init_from:
         source = load_model(resources.init_from)
         if source.tag_column:

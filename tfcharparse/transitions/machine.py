@@ -81,7 +81,9 @@ class Machine:
         actions = self.system.actions
         legal = [[self.system.is_legal(action, situation) for action in actions] for situation in situations]
         self.penalties = np.where(legal, 0, ILLEGAL).astype(np.float32)
-        self.situation_weights = np.array([{"s0": 4, "s1": 4, "s2": 4, "b0": 2}.get(s, 0) for s in self.slots], np.int32)
+        self.situation_weights = np.array(
+            [{"s0": 4, "s1": 4, "s2": 4, "b0": 2}.get(s, 0) for s in self.slots], np.int32
+        )
 
     def run(self, nodes: Nodes, policy: Policy, note_specs: Sequence[tuple[tf.DType, int]]) -> Steps:
         """Steps all sentences together until each is a tree. `note_specs` gives each note's type and width."""

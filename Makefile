@@ -1,0 +1,27 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: demo test lint
+
+# Trains on the Turkish Web Treebank, scores its test set, exports the model and parses a sentence.
+demo: $(VENV)/demo.installed
+	$(BIN)/tfcharparse train --demo --set effort=8 --data-dir demo/data --output demo/model --resume
+	$(BIN)/tfcharparse parse demo/model demo/data/turkish_web/test.conllu -o demo/test.conllu
+	$(BIN)/tfcharparse evaluate demo/data/turkish_web/test.conllu demo/test.conllu
+	$(BIN)/tfcharparse export demo/model demo/export
+	echo "Çocuklar bahçede top oynuyor ." | $(BIN)/tfcharparse parse demo/export --input tokens --confidence
+
+test: $(VENV)/test.installed
+	$(BIN)/pytest
+
+lint: $(VENV)/test.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(VENV)/%.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[$*]'
+	touch $@

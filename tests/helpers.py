@@ -1,0 +1,85 @@
+"""A toy language, random trees, and ways to run the product."""
+
+import subprocess
+import sys
+from itertools import product
+from pathlib import Path
+
+from tfcharparse import Sentence, Word
+from tfcharparse.cli import main
+from tfcharparse.treebank.trees import tree_fault
+
+ROOT = Path(__file__).parent.parent
+SAMPLE = ROOT / "tests/data/sample.conllu"
+BIN = Path(sys.executable).parent
+CASES = {"nsubj": ("ok", "Nom"), "obj": ("át", "Acc"), "obl:loc": ("ben", "Ine")}
+SMALL_BILSTM = {"lstm_units": 16, "token_dim": 32, "kernel_channels": 16, "batch_words": 192, "recombination": 0.1}
+SMALL_FEEDFORWARD = {"token_dim": 16, "hidden_dims": "32,16", "word_dim": 8, "kernel_channels": 8, "char_lstm_units": 8}
+
+
+def toy_sentence(random):
+    """Free word order and random stems: only the suffixes show a word's role."""
+
+    def word(suffix):
+        return "".join(random.choices("bdfghjlmprsvzeiuö", k=random.randint(2, 5))) + suffix
+
+    phrases = [[(word("ik"), "VERB", "_", None, "root")]]
+    for label in random.sample(list(CASES), random.randint(1, 3)):
+        suffix, case = CASES[label]
+        noun = (word(suffix), "NOUN", f"Case={case}", "verb", label)
+        phrases.append([("az", "DET", "_", "next", "det"), noun] if random.random() < 0.5 else [noun])
+    random.shuffle(phrases)
+    rows = [row for phrase in phrases for row in phrase] + [(".", "PUNCT", "_", "verb", "punct")]
+    verb = 1 + [row[1] for row in rows].index("VERB")
+    return Sentence(
+        [
+            Word(i, form, "_", upos, "_", feats, {None: 0, "verb": verb, "next": i + 1}[head], label)
+            for i, (form, upos, feats, head, label) in enumerate(rows, 1)
+        ]
+    )
+
+
+def tree_sentence(heads):
+    labels = ["dep" if head else "root" for head in heads]
+    return Sentence([Word(i, f"w{i}", upos="X", head=h, label=labels[i - 1]) for i, h in enumerate(heads, 1)])
+
+
+def all_trees(length):
+    """Those with several roots too."""
+    return [heads for heads in product(range(length + 1), repeat=length) if tree_fault(heads) is None]
+
+
+def random_tree(random, length):
+    order = random.sample(range(1, length + 1), length)
+    heads = {word: random.choice(order[:i]) if i else 0 for i, word in enumerate(order)}
+    return [heads[word] for word in range(1, length + 1)]
+
+
+def random_word(random):
+    alphabets = ["abcáő", "e\u0301\u0323\u0316", " \t\n\u00a0\x00", "한글中文", "😀\u200d\U0010ffff", "<>_#|", "שָׁלוֹם"]
+    if random.random() < 0.1:
+        return random.choice(["<PAD>", "<UNK>", "<ROOT>", "_", "x" * 200])
+    return "".join(random.choices(random.choice(alphabets), k=random.randint(1, 8)))
+
+
+def assert_tree(sentence):
+    assert tree_fault(sentence.heads) is None
+    assert sentence.heads.count(0) == 1
+    assert [label == "root" for label in sentence.labels] == [head == 0 for head in sentence.heads]
+
+
+def trees(sentences):
+    return [[(w.head, w.label, w.upos, w.feats) for w in sentence] for sentence in sentences]
+
+
+def settings(**values):
+    return [part for key, value in values.items() for part in ("--set", f"{key}={value}")]
+
+
+def cli(*arguments):
+    """In this process, which spares the start of TensorFlow."""
+    return main([str(argument) for argument in arguments])
+
+
+def command(*arguments, **options):
+    return subprocess.run([BIN / arguments[0], *map(str, arguments[1:])], capture_output=True, text=True, **options)

@@ -1,0 +1,95 @@
+import json
+import random
+import shutil
+
+import pytest
+import tensorflow_datasets as tfds
+
+from tests.helpers import ROOT, SAMPLE, command, toy_sentence, tree_sentence
+from tfcharparse import InputError, read_conll, write_conll
+from tfcharparse.data.builder import SpmrlOracle
+from tfcharparse.data.demo import write_demo_treebank
+from tfcharparse.data.recombination import recombine
+from tfcharparse.data.treebank import Treebank
+from tfcharparse.treebank.trees import tree_fault
+
+DUMMY = ROOT / "datasets/spmrl_oracle/dummy_data"
+HUNGARIAN = "HUNGARIAN_SPMRL/pred/conll/train/train.Hungarian.pred.conll"
+
+
+@pytest.fixture
+def release(tmp_path):
+    folder = shutil.copytree(DUMMY, tmp_path / "release/SPMRL_SHARED_2014_NO_ARABIC")
+    for name in ("SWEDISH_SPMRL/pred/conll/train5k/train5k.swedish.pred.conll", HUNGARIAN.replace("pred", "gold")):
+        (folder / name).parent.mkdir(parents=True)
+        write_conll([tree_sentence([0, 0, 2])], folder / name)
+    return folder
+
+
+@pytest.mark.parametrize("folder", [ROOT, ROOT / "datasets"], ids=["root", "datasets"])
+def test_the_bare_command_builds_what_is_there_and_names_the_rest(tmp_path, release, folder):
+    done = command("tfds", "build", "spmrl_oracle", "--manual_dir", release.parent, "--data_dir", tmp_path, cwd=folder)
+    assert done.returncode == 0, done.stderr
+    assert sorted(p.parent.name for p in tmp_path.glob("spmrl_oracle/*/1.0.0")) == ["hungarian", "swedish"]
+    assert "skipping basque: not found" in done.stderr + done.stdout
+    shutil.rmtree(release)
+    example = next(iter(tfds.as_numpy(tfds.load("spmrl_oracle/hungarian", split="dev", data_dir=tmp_path))))
+    assert example["words"].tolist() == [b"A", b"macska", b"alszik"]
+    assert example["heads"].tolist() == [2, 3, 0]
+    assert b" ".join(example["actions"]["swap_lazy"]) == b"SHIFT SHIFT LEFT:det SHIFT LEFT:nsubj RIGHT:root"
+    assert len(Treebank.from_name("spmrl_oracle/swedish", data_dir=tmp_path).examples("train", "attardi")) == 1
+
+
+def test_asking_for_a_missing_language_is_an_error(tmp_path, release):
+    builder = SpmrlOracle(config="basque", data_dir=tmp_path)
+    with pytest.raises(InputError, match="no basque data in"):
+        builder.download_and_prepare(download_config=tfds.download.DownloadConfig(manual_dir=release))
+
+
+def test_a_users_files_as_a_config(tmp_path):
+    config = SpmrlOracle.builder_config_cls(**json.loads(json.dumps({"name": "mine", "train": str(SAMPLE)})))
+    builder = SpmrlOracle(config=config, data_dir=tmp_path)
+    builder.download_and_prepare()
+    assert [e.words for e in Treebank(builder).examples("train", "attardi")] == [s.forms for s in read_conll(SAMPLE)]
+
+
+def test_gold_tags_on_request_and_changed_files_are_built_again(tmp_path, release):
+    def lengths(config, **options):
+        treebank = Treebank.from_name(f"spmrl_oracle/{config}", data_dir=tmp_path, **options)
+        return [len(example) for example in treebank.examples("train", "swap_lazy")]
+
+    assert lengths("hungarian-gold", manual_dir=release) == [3]
+    assert lengths("hungarian", manual_dir=release) == [4, 3]
+    write_conll([tree_sentence([0])] * 3, release / HUNGARIAN)
+    assert lengths("hungarian") == [1, 1, 1]
+
+
+def test_invalid_trees_are_errors_or_counted(tmp_path):
+    write_conll(map(tree_sentence, [[0], [2, 1], [2, 3, 0, 1], [7]]), tmp_path / "bad")
+    with pytest.raises(InputError, match=r"^\S*bad:3: sentence 2: word 1 is on a cycle \(--skip-invalid"):
+        Treebank.from_files([tmp_path / "bad"])
+    counts = Treebank.from_files([tmp_path / "bad"], skip_invalid=True).builder.info.metadata["counts"]
+    assert counts == {"train": {"sentences": 2, "invalid": 2, "attardi_underivable": 1}}
+
+
+def test_the_demo_has_the_official_split(tmp_path):
+    sizes = {split: len(list(read_conll(path))) for split, path in write_demo_treebank(tmp_path).items()}
+    assert sizes == {"train": 3881, "dev": 485, "test": 485}
+
+
+def test_recombined_trees_are_new_and_follow_the_grammar(tmp_path):
+    generator = random.Random(0)
+    write_conll([toy_sentence(generator) for _ in range(50)], tmp_path / "toy")
+    examples = Treebank.from_files([tmp_path / "toy"]).examples("train", "swap_lazy")
+
+    def arcs(group):
+        return {
+            (word, label, e.upos[head - 1] if head else None, head - i if label == "det" else None)
+            for e in group
+            for i, (word, head, label) in enumerate(zip(e.words, e.heads, e.labels, strict=True), 1)
+        }
+
+    variants = recombine(examples, 4, 0.5, "swap_lazy", seed=0)
+    assert len({tuple(v.words) for v in variants} - {tuple(e.words) for e in examples}) > 80
+    assert all(tree_fault(variant.heads) is None for variant in variants)
+    assert arcs(variants) <= arcs(examples)

@@ -1,0 +1,155 @@
+import json
+import random
+import shutil
+import subprocess
+import sys
+import unicodedata
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tfcharparse
+from tests.helpers import BIN, SAMPLE, assert_tree, cli, command, random_word, trees
+from tfcharparse import InputError, ModelError, Sentence, Word, evaluate, read_conll
+
+
+def tagged(forms):
+    return Sentence([Word(i, form, upos="NOUN") for i, form in enumerate(forms, 1)])
+
+
+def test_new_words_are_parsed_by_their_suffixes(parser, gold):
+    blank = [Sentence([Word(w.id, w.form, upos=w.upos if parser.tag_column else "_") for w in s]) for s in gold]
+    scores = evaluate(gold, parser.parse(blank)).as_dict()
+    assert scores["las"] > 90
+    assert scores["upos"] > 95
+
+
+def test_trees_do_not_depend_on_batch_order_or_padding(model, parser, gold):
+    generator = random.Random(0)
+    forms = [form for sentence in gold for form in sentence.forms]
+    sentences = [tagged(generator.choices(forms, k=generator.choice([0, 1, 4, 9, 70]))) for _ in range(150)]
+    alone = [parser.parse([sentence])[0] for sentence in sentences]
+    with tfcharparse.load(model, workers=3, batch_size=7) as small_batches:
+        for together in (parser.parse(sentences), small_batches.parse(sentences[::-1])[::-1]):
+            assert trees(together) == trees(alone)
+            confidences = ([word.confidence for sentence in group for word in sentence] for group in (together, alone))
+            np.testing.assert_allclose(*confidences, atol=1e-3)
+
+
+def test_any_unicode_gives_a_tree_however_it_is_composed(parser):
+    generator = random.Random(0)
+    sentences = [[random_word(generator) for _ in range(generator.randint(1, 12))] for _ in range(200)]
+    parsed = parser.parse(map(tagged, sentences))
+    assert [sentence.forms for sentence in parsed] == sentences
+    for sentence in parsed:
+        assert_tree(sentence)
+        assert all(0 <= word.confidence <= 1 for word in sentence)
+    for form in ("NFC", "NFD"):
+        assert trees(parser.parse(tagged(unicodedata.normalize(form, w) for w in s) for s in sentences)) == trees(
+            parsed
+        )
+
+
+def test_a_long_sentence_parses_and_a_longer_one_is_refused(parser):
+    assert_tree(parser.parse([tagged(["az", "ebok"] * 2500)])[0])
+    with pytest.raises(InputError, match="sentence 2: the sentence has over 10,000 words"):
+        parser.parse([tagged(["a"]), tagged(["a"] * 10_001)])
+
+
+@pytest.mark.parametrize("bad", ["a string", ["a", "list"], [["a", ""]], [["a", 1]], [None]])
+def test_what_is_no_list_of_sentences_is_refused(parser, bad):
+    with pytest.raises(InputError, match=r"list of|string that is not empty"):
+        parser.parse(bad)
+
+
+def test_columns_that_are_not_predicted_come_back(bilstm_model, tmp_path):
+    assert cli("parse", bilstm_model, SAMPLE, "-o", tmp_path / "out", "--confidence") == 0
+    for before, after in zip(read_conll(SAMPLE), read_conll(tmp_path / "out"), strict=True):
+        assert after.other_lines == before.other_lines
+        assert [(w.form, w.lemma, w.deps) for w in after] == [(w.form, w.lemma, w.deps) for w in before]
+        assert [w.misc.partition("|")[2] or "_" for w in after] == [w.misc for w in before]
+        assert all(0 <= float(w.misc[len("Confidence=") :].partition("|")[0]) <= 1 for w in after)
+
+
+def test_a_column_that_was_empty_in_training_is_not_predicted(bilstm_model):
+    word = tfcharparse.load(bilstm_model).parse([Sentence([Word(1, "az", xpos="kept"), Word(2, "ebok")])])[0][0]
+    assert (word.upos, word.xpos) == ("DET", "kept")
+
+
+def test_a_model_that_reads_tags_needs_them(feedforward_model, gold):
+    parser = tfcharparse.load(feedforward_model)
+    with pytest.raises(InputError, match="sentence 1: this model reads UPOS tags"):
+        parser.parse([["az", "ebok"]])
+    with pytest.raises(InputError, match="one tag for each word"):
+        parser.parse([["az", "ebok"]], tags=[["DET"]])
+    from_lists = parser.parse([s.forms for s in gold], tags=[[w.upos for w in s] for s in gold])
+    assert [s.heads for s in from_lists] == [s.heads for s in parser.parse(gold)]
+
+
+def test_the_signature_gives_a_bad_row_a_status_and_the_others_trees(model, parser):
+    words = [b"az ebok fudik", b"", b"a " * 10_001, b"\xff\xfe  b\n", b"a b"]
+    tags = [b"DET NOUN VERB", b"", b"X " * 10_001, b"X X", b"X"]
+    loaded = tf.saved_model.load(model / "saved_model")
+    lines = {"words": words, "tags": tags} if parser.tag_column else {"words": words}
+    outputs = loaded.signatures["serving_default"](**{name: tf.constant(rows) for name, rows in lines.items()})
+    assert outputs["lengths"].numpy().tolist() == [3, 0, 0, 2, 0 if parser.tag_column else 2]
+    assert [bool(status) for status in outputs["status"].numpy()] == [False, False, True, False, "tags" in lines]
+    assert outputs["heads"].numpy()[:2].tolist() == [[2, 3, 0], [0, 0, 0]]
+    for rows in ([], [b""]):
+        empty = loaded.signatures["serving_default"](**dict.fromkeys(lines, tf.constant(rows, tf.string)))
+        assert empty["heads"].shape == (len(rows), 0)
+
+
+def test_parse_is_quiet_and_loads_neither_keras_nor_tfds(bilstm_model):
+    program = f"""
+import sys
+from tfcharparse.cli import main
+status = main(["parse", {str(bilstm_model)!r}, "--input", "tokens"])
+assert not {{"keras", "tensorflow_datasets", "apache_beam"}} & set(sys.modules)
+sys.exit(status)"""
+    done = command("python", "-c", program, input="az ebok fudik .\n")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.splitlines()[1] == "2\tebok\t_\tNOUN\t_\tCase=Nom\t3\tnsubj\t_\t_"
+
+
+@pytest.mark.parametrize(
+    "arguments", [["--help"], ["evaluate", str(SAMPLE), str(SAMPLE)], ["train", "--demo", "--output=x", "--set=a=1"]]
+)
+def test_light_commands_do_not_import_tensorflow(arguments):
+    done = subprocess.run([sys.executable, "-X", "importtime", "-m", "tfcharparse", *arguments], capture_output=True)
+    assert b"tfcharparse.cli" in done.stderr
+    assert b"tensorflow" not in done.stderr
+
+
+def test_a_closed_pipe_ends_quietly(bilstm_model, toy):
+    arguments = [BIN / "tfcharparse", "parse", bilstm_model, toy / "train.conllu"]
+    process = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    process.stdout.close()
+    assert process.stderr.read() == b""
+    assert process.wait() == 141
+
+
+def test_bad_input_is_one_line_and_empty_input_is_fine(bilstm_model, toy, tmp_path, capfd):
+    assert cli("parse", bilstm_model, toy / "text.txt", "-o", tmp_path / "out") == 1
+    assert capfd.readouterr().err.startswith(f"tfcharparse: {toy}/text.txt:1: not CoNLL")
+    assert list(tmp_path.iterdir()) == []
+    (tmp_path / "empty").touch()
+    assert cli("parse", bilstm_model, tmp_path / "empty") == 0
+    assert capfd.readouterr().out == ""
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("saved_model.pb", "junk", "damaged model"),
+        ("saved_model.pb", "", "damaged model"),
+        ("assets.extra/tfcharparse.json", "{", "damaged model"),
+        ("assets.extra/tfcharparse.json", json.dumps({"format_version": 2}), "needs a newer tfcharparse"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_a_clear_error(bilstm_model, tmp_path, file, content, message):
+    copy = shutil.copytree(bilstm_model / "saved_model", tmp_path / "copy")
+    (copy / file).write_text(content)
+    with pytest.raises(ModelError, match=message):
+        tfcharparse.load(copy)
