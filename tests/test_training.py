@@ -116,7 +116,8 @@ def test_fine_tuning_grows_the_vocabularies_and_keeps_what_was_learned(start, re
     source = request.getfixturevalue(start)
     write_conll([*read_conll(SAMPLE), *gold[:10]] * 4, tmp_path / "new.conllu")
     files = ["--train", tmp_path / "new.conllu", "--dev", SAMPLE]
-    options = settings(steps=150, learning_rate=0.01 if start == "bilstm_model" else 0.03, check_every=150)
+    steps = 150 if start == "bilstm_model" else 600
+    options = settings(steps=steps, check_every=steps)
     assert cli("train", *files, "--init-from", source, *options, "--output", tmp_path / "model") == 0
     parser = tfcharparse.load(tmp_path / "model")
     assert "orphan" in parser.parse(read_conll(SAMPLE))[1].labels

@@ -26,7 +26,9 @@ def test_word_vectors_are_means_of_the_backbones_own_output(backbone):
     words = ["az", "ebok", "中", "fudik"]
     transformer = FrozenTransformer(str(backbone), 2)
     transformer.layers, hub = transformer.layers[:1], transformer.backbone
-    pieces = [np.array(keras_hub.tokenizers.XLMRobertaTokenizer.from_preset(backbone)(word)).tolist() for word in words]
+    pieces = [
+        np.array(keras_hub.tokenizers.XLMRobertaTokenizer.from_preset(str(backbone))(word)).tolist() for word in words
+    ]
     ids = tf.constant([[0, *(piece for word in pieces for piece in word), 2]])
     states = hub.transformer_layers[0](hub.embeddings_layer_norm(hub.embeddings(ids)))[0, 1:-1]
     means = np.array([part.numpy().mean(0) for part in tf.split(states, [len(word) for word in pieces])])

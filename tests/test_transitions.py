@@ -8,6 +8,7 @@ from tests.helpers import all_trees, random_tree
 from tfcharparse.transitions.machine import Machine
 from tfcharparse.transitions.nodes import Nodes
 from tfcharparse.transitions.oracles import ORACLES, attardi, oracle_actions, swap_eager, swap_lazy
+from tfcharparse.transitions.reattachment import reattach
 from tfcharparse.transitions.replay import replay
 from tfcharparse.transitions.systems import ARC_STANDARD_SWAP, ATTARDI, LEFT_2, SWAP, Situation, System, perform
 from tfcharparse.transitions.templates import MINIMAL, YU_VU
@@ -131,3 +132,13 @@ def test_the_machine_shows_what_a_plain_reading_of_the_template_does(name):
             assert label_ids.tolist() == [
                 1 + system.labels.index(names[w - 1]) if w in state[2] else 0 for w in expected
             ]
+
+
+def test_reattachment_takes_a_proposal_that_is_a_tree_and_never_makes_a_cycle():
+    generator = random.Random(0)
+    for _ in range(200):
+        length = generator.randint(1, 12)
+        old, new = random_tree(generator, length), random_tree(generator, length)
+        assert reattach(tf.constant([0, *old]), tf.constant([0, *new])).numpy().tolist() == [0, *new]
+        wild = [head and generator.choice([head, generator.randint(1, length)]) for head in old]
+        assert tree_fault(reattach(tf.constant([0, *old]), tf.constant([0, *wild])).numpy().tolist()[1:]) is None

@@ -1,6 +1,7 @@
 """Parse sentences and write CoNLL-U."""
 
 import argparse
+import gc
 
 import tfcharparse
 from tfcharparse.cli.common import add_encoding, start_tensorflow
@@ -33,6 +34,7 @@ def run(options: argparse.Namespace) -> None:
         parser, file = tfcharparse.connect(options.server, model=options.name, timeout=options.timeout), options.model
     else:
         parser, file = tfcharparse.load(options.model), options.file
+    gc.freeze()  # or each full collection walks TensorFlow's objects
     with parser:
         sentences = READERS[options.input](file or STANDARD_STREAM, options.encoding)
         tfcharparse.write_conll(parser.stream(sentences), options.output, options.confidence)

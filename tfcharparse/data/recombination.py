@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from tfcharparse.data.example import Example
 from tfcharparse.transitions.oracles import oracle_actions
 
@@ -84,4 +86,6 @@ def _replace(host: Example, pairs: dict[int, tuple[Subtree, Subtree]], oracle: s
         for column in ("words", "upos", "xpos", "feats", "labels")
     )
     heads = [places[head] for *_, head in rows]
-    return Example(words, upos, xpos, feats, heads, labels, oracle_actions(oracle, heads, labels))
+    vectors = [source.context[word - 1] for source, (_, word), _ in rows if source.context is not None]
+    context = np.array(vectors) if vectors else None
+    return Example(words, upos, xpos, feats, heads, labels, oracle_actions(oracle, heads, labels), context)

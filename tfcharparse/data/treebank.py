@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
@@ -40,7 +40,8 @@ class Treebank:
         config = TreebankConfig(
             name="", train=[*map(str, train)], dev=[*map(str, dev)], encoding=encoding, skip_invalid=skip_invalid
         )
-        return cls._build(replace(config, name=f"files-{fingerprint(sources, config)[:16]}"), data_dir, None)
+        config.name = f"files-{fingerprint(sources, config)[:16]}"
+        return cls._build(config, data_dir, None)
 
     @classmethod
     def from_name(

@@ -21,8 +21,7 @@ def decode(model: Scorer, nodes: Nodes, inputs: Tensors, tables: Tensors) -> Par
     encoded = model.encode(nodes, inputs, tables)
 
     def greedy(view: View) -> tuple[tf.Tensor, tuple[tf.Tensor, ...]]:
-        # Clipped, even the logits of a diverged model cannot outweigh a penalty.
-        logits = tf.raw_ops.Maximum(x=model.score(encoded, view), y=-1e9) + view.penalty
+        logits = model.score(encoded, view) + view.penalty
         return tf.argmax(logits, 1, tf.int32), (logits,)
 
     steps = model.machine.run(nodes, greedy, [(tf.float32, len(model.machine.system.actions))])
@@ -31,14 +30,13 @@ def decode(model: Scorer, nodes: Nodes, inputs: Tensors, tables: Tensors) -> Par
     def by_dependent(values: tf.Tensor) -> tf.Tensor:
         return tf.tensor_scatter_nd_update(tf.zeros([count], values.dtype), steps.dependent[:, None], values)
 
-    heads = by_dependent(steps.head)
-    annotation = model.annotate(encoded, nodes, heads, by_dependent(steps.action))
+    annotation = model.annotate(encoded, nodes, by_dependent(steps.head), by_dependent(steps.action))
     chosen = tf.gather(tf.nn.log_softmax(steps.notes[0]), steps.action, batch_dims=1)
     # A word's arc is also in doubt where the parser hesitated with the word on top of the stack, or next to it.
     doubts = [tf.math.unsorted_segment_sum(chosen, words, count) for words in tf.unstack(steps.top, axis=1)]
     evidence = tf.stack([by_dependent(chosen), *doubts, *annotation.evidence], 1)
     columns = {name: (list(values), ids) for name, (values, ids) in annotation.columns.items()}
-    return Parse(tf.gather(nodes.position, heads), columns, _features(evidence))
+    return Parse(tf.gather(nodes.position, annotation.heads), columns, _features(evidence))
 
 
 def _features(evidence: tf.Tensor) -> tf.Tensor:

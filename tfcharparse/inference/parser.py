@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any, Protocol, Self
 
 import numpy as np
 
 from tfcharparse.errors import InputError
-from tfcharparse.treebank.sentence import EMPTY, MAX_WORDS, Sentence, Word
+from tfcharparse.treebank.sentence import EMPTY, MAX_WORDS, Sentence, Word, bare_words, words_from_columns
 from tfcharparse.treebank.tokens import join_tokens
 
 BATCH_WORDS = 2000
-WINDOW_WORDS = 40_000  # how much of a stream is read and sorted at once
+WINDOW_WORDS = 24_000  # how much of a stream is read and sorted at once
 _FIELDS = {
     "upos": "upos",
     "xpos": "xpos",
@@ -72,19 +72,16 @@ class Parser:
             raise InputError('expected a list of sentences, such as [["A", "kutya", "ugat", "."]]')
         if tags is not None:
             sentences = self._with_tags(sentences, tags)
-        window: list[Input] = []
-        words = 0
-        for number, sentence in enumerate(sentences, 1):
-            self._check(sentence, number)
-            window.append(sentence)
-            words += len(sentence) + 1
-            if words >= WINDOW_WORDS:
-                yield from self._parse_window(window)
-                window, words = [], 0
-        yield from self._parse_window(window)
+        # The workers parse one window while the caller takes the last one and supplies the next.
+        earlier: Iterator[Sentence] = iter(())
+        for window in self._windows(sentences):
+            later = self._start(window)
+            yield from earlier
+            earlier = later
+        yield from earlier
 
     def close(self) -> None:
-        self._pool.shutdown()
+        self._pool.shutdown(cancel_futures=True)
         self._backend.close()
 
     def __enter__(self) -> Self:
@@ -103,7 +100,7 @@ class Parser:
             if row is None or isinstance(row, str) or len(row) != len(sentence) or not all(row):
                 raise InputError(f"{_name(sentence, number)}: `tags` needs a list with one tag for each word")
             if not isinstance(sentence, Sentence):
-                sentence = Sentence([Word(index, form) for index, form in enumerate(sentence, 1)])
+                sentence = Sentence(bare_words(sentence))
             changes: list[dict[str, Any]] = [{self.tag_column: tag} for tag in row]
             words = [word._replace(**change) for word, change in zip(sentence, changes, strict=True)]
             yield Sentence(words, sentence.other_lines, sentence.origin)
@@ -116,17 +113,28 @@ class Parser:
         if column and len(sentence) and not (isinstance(sentence, Sentence) and set(_tags(sentence, column)) - {EMPTY}):
             raise InputError(f"{_name(sentence, number)}: this model reads {column.upper()} tags, and there are none")
 
-    def _parse_window(self, window: list[Input]) -> list[Sentence]:
+    def _windows(self, sentences: Iterable[Input]) -> Iterator[list[Input]]:
+        window: list[Input] = []
+        words = 0
+        for number, sentence in enumerate(sentences, 1):
+            self._check(sentence, number)
+            window.append(sentence)
+            words += len(sentence) + 1
+            if words >= WINDOW_WORDS:
+                yield window
+                window, words = [], 0
+        yield window
+
+    def _start(self, window: list[Input]) -> Iterator[Sentence]:
         batches = self._batches([len(sentence) for sentence in window])
-
-        def run(batch: list[int]) -> list[Sentence]:
-            return self._parse_batch([window[index] for index in batch])
-
         mapper: Callable = self._pool.map if self._workers > 1 and len(batches) > 1 else map
-        parsed: dict[int, Sentence] = {}
-        for batch, sentences in zip(batches, mapper(run, batches), strict=True):
-            parsed.update(zip(batch, sentences, strict=True))
-        return [parsed[index] for index in range(len(window))]
+        results = mapper(self._parse_batch, ([window[index] for index in batch] for batch in batches))
+
+        def in_order() -> Iterator[Sentence]:
+            parsed = dict(zip(chain(*batches), chain(*results), strict=True))
+            yield from map(parsed.__getitem__, range(len(window)))
+
+        return in_order()
 
     def _batches(self, lengths: list[int]) -> list[list[int]]:
         """Longest first, in equal shares for the workers."""
@@ -153,11 +161,10 @@ class Parser:
             if status:
                 raise InputError(f"{getattr(sentence, 'origin', '') or 'a sentence'}: {status.decode()}")
 
-        # Words are built a column at a time: a loop over them would cost as much as a layer of the network.
         present = np.arange(outputs["heads"].shape[1]) < outputs["lengths"][:, None]
-        columns: dict[str, Iterable[Any]] = dict.fromkeys(Word._fields, repeat(EMPTY))
-        if any(isinstance(sentence, Sentence) for sentence in sentences):
-            given = (word for sentence in sentences for word in _words(sentence))
+        columns: dict[str, Iterable[Any]] = {}
+        if present.any() and any(isinstance(sentence, Sentence) for sentence in sentences):
+            given = chain(*map(_words, sentences))
             columns.update(zip(Word._fields, zip(*given, strict=True), strict=False))
         else:
             columns["id"] = (np.nonzero(present)[1] + 1).tolist()
@@ -165,7 +172,7 @@ class Parser:
         for name in _FIELDS.keys() & outputs.keys():
             values = outputs[name][present].tolist()
             columns[_FIELDS[name]] = map(self._text.__getitem__, values) if outputs[name].dtype == object else values
-        words = list(map(tuple.__new__, repeat(Word), zip(*columns.values(), strict=False)))
+        words = words_from_columns(columns)
         ends = outputs["lengths"].cumsum().tolist()
         return [
             Sentence(words[end - len(s) : end], s.other_lines, s.origin)
@@ -197,7 +204,7 @@ def _check_words(sentence: Input, number: int) -> None:
 
 
 def _words(sentence: Input) -> list[Word]:
-    return sentence.words if isinstance(sentence, Sentence) else [Word(i, form) for i, form in enumerate(sentence, 1)]
+    return sentence.words if isinstance(sentence, Sentence) else bare_words(sentence)
 
 
 def _tags(sentence: Sentence, column: str) -> list[str]:

@@ -1,17 +1,20 @@
 """Runs a SavedModel in this process, in a session, as TF Serving does."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 from google.protobuf.message import DecodeError
+from tensorflow.core.protobuf import config_pb2
 
 from tfcharparse.errors import ModelError
 from tfcharparse.files import PathLike
 from tfcharparse.models.manifest import EXPORT_MANIFEST, find_export, read_manifest
+
+Runner = Callable[[Mapping[str, Sequence[bytes]]], dict[str, Any]]
 
 
 def usable_cores() -> int:
@@ -29,8 +32,10 @@ class SavedModel:
             import_module("tensorflow_text")  # registers the tokenizer's ops
         config = tf.compat.v1.ConfigProto(inter_op_parallelism_threads=-1, intra_op_parallelism_threads=1)
         config.device_count["GPU"] = 0
+        # It has the least overhead for each op, and keeps loops as they are.
         config.experimental.executor_type = "SINGLE_THREADED_EXECUTOR"
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
+        self._runners: dict[str, Runner] = {}
         # The public name warns of its deprecation, though it is what TF Serving's loader mirrors.
         load = tf.compat.v1.saved_model.load.__wrapped__
         try:
@@ -39,9 +44,17 @@ class SavedModel:
             raise ModelError(f"{self.folder}: damaged model: {str(error).strip().splitlines()[0]}") from None
 
     def predict(self, lines: Mapping[str, Sequence[bytes]], signature: str = "serving_default") -> dict[str, Any]:
-        tensors = self.signatures[signature]
-        feeds = {info.name: np.array(lines[name], object) for name, info in tensors.inputs.items()}
-        return dict(self._session.run({name: info.name for name, info in tensors.outputs.items()}, feeds))
+        if signature not in self._runners:
+            self._runners[signature] = self._runner(self.signatures[signature])
+        return self._runners[signature](lines)
+
+    def _runner(self, signature: Any) -> Runner:
+        inputs, outputs = ({k: info.name for k, info in side.items()} for side in (signature.inputs, signature.outputs))
+        # Session.run resolves every name on every call, which is a seventh of a lone sentence's time.
+        options = config_pb2.CallableOptions(feed=inputs.values(), fetch=outputs.values())
+        run = self._session._make_callable_from_options(options)
+        return lambda lines: dict(zip(outputs, run(*(np.array(lines[name], object) for name in inputs)), strict=True))
 
     def close(self) -> None:
+        self._runners.clear()
         self._session.close()

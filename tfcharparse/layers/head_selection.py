@@ -46,6 +46,11 @@ class HeadSelection(keras.layers.Layer):
         within = tf.abs(heads - dependents) <= REACH
         return tf.where(within, heads, dependents) - (dependents // REACH - 1) * REACH, within
 
+    @staticmethod
+    def best(scores: tf.Tensor) -> tf.Tensor:
+        """Each item's likeliest head."""
+        return tf.argmax(scores, 1, tf.int32) + (tf.range(tf.shape(scores)[0]) // REACH - 1) * REACH
+
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return (input_shape[0], 3 * REACH)
 

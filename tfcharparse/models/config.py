@@ -8,10 +8,10 @@ from typing import Any, ClassVar, Literal, Self, get_args, get_origin, get_type_
 
 from tfcharparse.errors import InputError
 
-_TRAINING_KEYS = frozenset(
-    "learning_rate weight_decay clip_norm average recombination steps check_every patience effort distilled_effort batch_words batch_size "
-    "batch_sentences momentum decay decay_every word_min_count char_min_count max_words".split()
-)
+_TRAINING_KEYS = """
+    learning_rate weight_decay clip_norm average recombination steps check_every patience effort distilled_effort
+    batch_words batch_size batch_sentences momentum decay decay_every word_min_count char_min_count max_words
+""".split()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -27,6 +27,7 @@ DECODER_EVIDENCE = 3
 class Annotation(NamedTuple):
     """What a scorer adds to a tree, an entry a node."""
 
+    heads: tf.Tensor  # the decoder's, unless the scorer knows better
     columns: dict[str, tuple[Sequence[str], tf.Tensor]]  # by output name: the values, and each node's index
     evidence: list[tf.Tensor]  # log-probabilities from which confidence is estimated
 
@@ -92,7 +93,7 @@ class Scorer(keras.Model):
     def annotate(self, encoded: Tensors, nodes: Nodes, heads: tf.Tensor, actions: tf.Tensor) -> Annotation:
         """Labels the tree, given each node's head node and the action that attached it."""
         labels = tf.maximum(tf.gather(self.machine.action_labels, actions) - 1, 0)
-        return Annotation({"labels": (self.known.labels, labels)}, [])
+        return Annotation(heads, {"labels": (self.known.labels, labels)}, [])
 
 
 def create_model(config: Config, known: Vocabularies) -> Scorer:

@@ -76,33 +76,33 @@ class Machine:
         self.sources, self.deltas, self.arcs = (np.array(table, np.int32) for table in (sources, deltas, arcs))
 
     def _tabulate_preconditions(self) -> None:
-        """A situation's row is 4 * depth + 2 * (the buffer has words) + may_swap."""
-        situations = [Situation(d, not b, bool(s)) for d, b, s in product(range(4), range(2), range(2))]
+        """A situation's row is 6 * depth + 3 * (the buffer has words) + a sign, which is 1 if SWAP is open."""
+        # With no word on the stack, s1 is node 0 and the sign is not -1.
+        situations = [Situation(d, not b, sign == 1) for d, b, sign in product(range(4), range(2), (-1, 0, 1))][1:]
         actions = self.system.actions
         legal = [[self.system.is_legal(action, situation) for action in actions] for situation in situations]
         self.penalties = np.where(legal, 0, ILLEGAL).astype(np.float32)
-        self.situation_weights = np.array(
-            [{"s0": 4, "s1": 4, "s2": 4, "b0": 2}.get(s, 0) for s in self.slots], np.int32
+        self.situation_weights, self.order_weights = (
+            np.array([[weights.get(slot, 0)] for slot in self.slots], np.int32)
+            for weights in ({"s0": 6, "s1": 6, "s2": 6, "b0": 3}, {"s0": 1, "s1": -1})
         )
 
     def run(self, nodes: Nodes, policy: Policy, note_specs: Sequence[tuple[tf.DType, int]]) -> Steps:
         """Steps all sentences together until each is a tree. `note_specs` gives each note's type and width."""
         width = len(self.slots)
         is_word = tf.cast(nodes.position > 0, tf.int32)
-        s0, s1 = self.slots.index("s0"), self.slots.index("s1")
         # Columns: the four children, then the label.
         tree = tf.zeros([tf.size(is_word), len(CHILDREN) + 1], tf.int32) if self.has_children else ()
         logs = [
-            tf.TensorArray(dtype, 0, dynamic_size=True, infer_shape=False, element_shape=[None, size])
-            for dtype, size in [(tf.int32, width), (tf.int32, 1), *note_specs]
+            tf.TensorArray(dtype, 0, dynamic_size=True, infer_shape=False, element_shape=[None, *size])
+            for dtype, *size in [(tf.int32, width), (tf.int32,), *note_specs]
         ]
 
         def advance(step: tf.Tensor, cells: tf.Tensor, registers: tf.Tensor, tree: tf.Tensor, logs: list) -> tuple:
-            addresses, arcs_left, swaps_left = tf.split(registers, [width, 1, 1], 1)
+            addresses, _arcs_left, swaps_left = tf.split(registers, [width, 1, 1], 1)
             window = tf.gather(cells, addresses)
-            may_swap = tf.minimum(window[:, s0 : s0 + 1] - window[:, s1 : s1 + 1], swaps_left) > 0
-            situation = tf.reduce_sum(tf.gather(is_word, window) * self.situation_weights, 1)
-            penalty = tf.gather(self.penalties, situation + tf.cast(tf.squeeze(may_swap, 1), tf.int32))
+            sign = tf.sign(tf.minimum(window @ self.order_weights, swaps_left))
+            penalty = tf.gather_nd(self.penalties, tf.gather(is_word, window) @ self.situation_weights + sign)
             action, notes = policy(View(step, *self._look(window, tree), penalty))
 
             moved = tf.gather(window, tf.gather(self.sources, action), batch_dims=1)
@@ -111,7 +111,7 @@ class Machine:
                 tree = _attach(tree, *self._arc(window, action), tf.gather(self.action_labels, action))
             registers += tf.gather(self.deltas, action)
             registers = tf.gather_nd(registers, tf.where(registers[:, width]))
-            entries = (window, tf.expand_dims(action, 1), *notes)
+            entries = (window, action, *notes)
             return step + 1, cells, registers, tree, [log.write(step, x) for log, x in zip(logs, entries, strict=True)]
 
         *_, logs = tf.while_loop(
@@ -121,8 +121,8 @@ class Machine:
             parallel_iterations=1,
         )
         window, action, *notes = (log.concat() for log in logs)
-        action = action[:, 0]
-        return Steps(tf.gather(window, [s0, s1], axis=1), action, *self._arc(window, action), tuple(notes))
+        top = tf.gather(window, [self.slots.index("s0"), self.slots.index("s1")], axis=1)
+        return Steps(top, action, *self._arc(window, action), tuple(notes))
 
     def _start(self, nodes: Nodes) -> tuple[tf.Tensor, tf.Tensor]:
         """Stacks grow rightwards in the first half of the cells; buffers empty rightwards in the second."""

@@ -76,10 +76,11 @@ def _derive(
     stack, buffer = [0, 0, 0], list(range(len(heads), 0, -1))
     derivation: Derivation = []
     while True:
-        for move, head_slot, dependent_slot in arcs:
+        for arc_move, head_slot, dependent_slot in arcs:
             word = stack[dependent_slot]
             if head_of[word] == stack[head_slot] and not missing_children[word] and len(stack) + head_slot >= 2:
                 missing_children[head_of[word]] -= 1
+                move = arc_move
                 break
         else:
             word = 0

@@ -1,8 +1,9 @@
 """Words and sentences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import count, repeat
+from typing import Any, NamedTuple
 
 EMPTY = "_"
 MAX_WORDS = 10_000
@@ -25,6 +26,22 @@ class Word(NamedTuple):
     deps: str = EMPTY
     misc: str = EMPTY
     confidence: float | None = None
+
+
+_NO_ANNOTATION = [repeat(value) for value in Word._field_defaults.values()]
+
+
+def words_from_columns(columns: Mapping[str, Iterable[Any]]) -> list[Word]:
+    """Builds words from columns named as their fields; a column that is not given is empty.
+
+    This is several times quicker than calling `Word`, which shows at tens of thousands of words a second.
+    """
+    filled = (columns[name] if name in columns else repeat(Word._field_defaults[name]) for name in Word._fields)
+    return list(map(tuple.__new__, repeat(Word), zip(*filled, strict=False)))
+
+
+def bare_words(forms: Iterable[str]) -> list[Word]:
+    return list(map(tuple.__new__, repeat(Word), zip(count(1), forms, *_NO_ANNOTATION)))
 
 
 @dataclass(slots=True)

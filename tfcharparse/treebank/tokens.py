@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tfcharparse.errors import InputError
 from tfcharparse.files import PathLike, display_name, read_lines
 from tfcharparse.treebank.conll import COLUMNS
-from tfcharparse.treebank.sentence import MAX_WORDS, Sentence, Word
+from tfcharparse.treebank.sentence import MAX_WORDS, Sentence, bare_words
 
 SEPARATORS = " \t\r\n"
 NO_BREAK_SPACE = "\u00a0"
@@ -31,9 +31,10 @@ def read_tokens(path: PathLike, encoding: str = "utf-8") -> Iterator[Sentence]:
     for number, line in read_lines(path, encoding):
         if line.startswith("1\t") and line.count("\t") == len(COLUMNS) - 1:
             raise InputError(f"{name}:{number}: this is CoNLL, not a sentence a line; use --input conllu")
-        forms = [form for form in line.replace("\t", " ").split(" ") if form.strip(NO_BREAK_SPACE)]
+        forms = list(filter(None, line.replace("\t", " ").split(" ")))
+        if NO_BREAK_SPACE in line:
+            forms = [form.replace(NO_BREAK_SPACE, " ") for form in forms if form.strip(NO_BREAK_SPACE)]
         if len(forms) > MAX_WORDS:
             raise InputError(f"{name}:{number}: the sentence has over {MAX_WORDS:,} words")
         if forms:
-            words = [Word(index, form.replace(NO_BREAK_SPACE, " ")) for index, form in enumerate(forms, 1)]
-            yield Sentence(words, (), f"{name}:{number}")
+            yield Sentence(bare_words(forms), (), f"{name}:{number}")

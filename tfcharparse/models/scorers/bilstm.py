@@ -17,9 +17,11 @@ from tfcharparse.models.vocabularies import TAG_COLUMNS, Vocabularies
 from tfcharparse.ops import pad_rows
 from tfcharparse.transitions.machine import ILLEGAL, View
 from tfcharparse.transitions.nodes import Nodes
+from tfcharparse.transitions.reattachment import reattach
 from tfcharparse.transitions.templates import MINIMAL
 
 MAX_EPOCHS = 300
+REVISION_MARGIN = 1.0  # in log-probability
 
 
 class Model(Scorer):
@@ -109,14 +111,14 @@ class Model(Scorer):
             tags = self.tag_embedding(batch["tag_candidates"])
 
         @tf.function(jit_compile=True, autograph=False)
-        def above_words(inputs: list[tf.Tensor], batch: Tensors) -> tuple:
+        def above_words(inputs: tuple[tf.Tensor, tf.Tensor], batch: Tensors) -> tuple:
             with tf.GradientTape() as tape:
                 tape.watch(inputs)
                 loss = self._loss(*inputs, batch)
             return loss, *tape.gradient(loss, (inputs, weights))
 
-        loss, upstream, upper = above_words([vectors, tags], {k: v for k, v in batch.items() if k != "words"})
-        lower = tape.gradient([vectors, tags], weights, upstream)
+        loss, upstream, upper = above_words((vectors, tags), {k: v for k, v in batch.items() if k != "words"})
+        lower = tape.gradient((vectors, tags), weights, upstream)
         return loss, [high if low is None else low for low, high in zip(lower, upper, strict=True)]
 
     def _loss(self, vectors: tf.Tensor, tag_embeddings: tf.Tensor, batch: Tensors) -> tf.Tensor:
@@ -165,9 +167,18 @@ class Model(Scorer):
     def score(self, encoded: Tensors, view: View) -> tf.Tensor:
         return self._action_logits(encoded["slots"], view.nodes)
 
+    def _revise(self, scores: tf.Tensor, heads: tf.Tensor, on_root: tf.Tensor, nodes: Nodes) -> tf.Tensor:
+        """Mends greedy errors: moves a word where head selection clearly prefers it. Roots stay as they are."""
+        best = HeadSelection.best(scores)
+        gain = tf.reduce_max(scores, 1) - self._head_log_probability(scores, heads, on_root)
+        between_words = ~on_root & (tf.minimum(nodes.position, tf.gather(nodes.position, best)) > 0)
+        moves = (gain > REVISION_MARGIN) & between_words & (best != tf.range(tf.size(best)))
+        return reattach(heads, tf.where(moves, best, heads))
+
     def annotate(self, encoded: Tensors, nodes: Nodes, heads: tf.Tensor, actions: tf.Tensor) -> Annotation:
         known = self.known
         on_root = tf.gather(nodes.position, heads) == 0
+        heads = self._revise(encoded["heads"], heads, on_root, nodes)
         allowed = [np.isin(known.labels, seen) for seen in (known.word_labels, known.root_labels)]
         penalty = tf.gather(np.where(allowed, 0, ILLEGAL).astype(np.float32), tf.cast(on_root, tf.int32))
         logits = self._label_logits(encoded["states"], heads) + penalty
@@ -176,7 +187,7 @@ class Model(Scorer):
         for name in known.filled_columns:
             columns[name] = ([tag[TAG_COLUMNS.index(name)] for tag in known.tags], encoded["tags"])
         head_evidence = self._head_log_probability(encoded["heads"], heads, on_root)
-        return Annotation(columns, [_pick(tf.nn.log_softmax(logits), labels), head_evidence])
+        return Annotation(heads, columns, [_pick(tf.nn.log_softmax(logits), labels), head_evidence])
 
 
 def _tag_parts(tags: Sequence[Sequence[str]]) -> list[list[int]]:

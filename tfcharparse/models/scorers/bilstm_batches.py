@@ -69,7 +69,8 @@ class GridBatches:
         sentences[0] = -1
         tokens, heads = np.zeros(cells, np.int32), np.zeros(cells, np.int32)
         words: list[str] = []
-        word_cells, slots, chosen = [], [], []
+        chosen: list[int] = []
+        word_cells, slots = [], []
         for number, row in enumerate(rows):
             root = number * length + 1
             for index in row:

@@ -1,0 +1,196 @@
+"""Times one model through each interface: Python, the command line, gRPC and the dataset builder."""
+
+import argparse
+import gzip
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, redirect_stdout
+from itertools import islice
+from pathlib import Path
+from statistics import median, quantiles
+
+import tfcharparse
+from benchmarks.common import TFCHARPARSE, cores, measure, print_table, split_file
+from tfcharparse.cli.common import start_tensorflow
+from tfcharparse.models.manifest import find_export
+
+ALL_CORES = cores(2)
+ONE_CORE = cores(1)
+Figures = dict[str, float]
+
+
+def seconds(action: Callable, *arguments: object) -> float:
+    start = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - start
+
+
+def rate(parser: "tfcharparse.Parser", sentences: list) -> float:
+    return sum(map(len, sentences)) / seconds(parser.parse, sentences)
+
+
+def pin(on: list[int]) -> None:
+    for thread in os.listdir("/proc/self/task"):
+        os.sched_setaffinity(int(thread), on)
+
+
+def read_text(options: argparse.Namespace, sentences: int) -> list[list[str]]:
+    return [sentence.forms for sentence in islice(tfcharparse.read_tokens(options.text), sentences)]
+
+
+@contextmanager
+def served(model: Path, on: list[int]) -> Iterator[str]:
+    command = ["taskset", "-c", ",".join(map(str, on)), *TFCHARPARSE, "serve", str(model), "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().split()[-1]
+        finally:
+            server.terminate()
+
+
+def start_up(options: argparse.Namespace, scratch: Path) -> Figures:
+    (scratch / "one").write_text("A kutya ugat .\n")
+    gold = scratch / "gold"
+    tfcharparse.write_conll(islice(tfcharparse.read_conll(split_file(options.treebank, "test")), 1), gold)
+    commands = {
+        "import tensorflow, s": [sys.executable, "-c", "import tensorflow"],
+        "first result of parse, s": [*TFCHARPARSE, "parse", options.model, scratch / "one", "--input", "tokens"],
+        "--help, s": [*TFCHARPARSE, "--help"],
+        "evaluate, s": [*TFCHARPARSE, "evaluate", gold, gold],
+    }
+    size = sum(path.stat().st_size for path in find_export(options.model).rglob("*") if path.is_file())
+    return {name: median(measure(c).seconds for _ in range(3)) for name, c in commands.items()} | {
+        "export, MB": size / 1e6
+    }
+
+
+def command_line(options: argparse.Namespace, scratch: Path) -> Figures:
+    """Start-up is what a file of one sentence takes."""
+    (scratch / "one").write_text("A kutya ugat .\n")
+    parse = [*TFCHARPARSE, "parse", options.model, "--input", "tokens"]
+    start = measure([*parse[:-2], scratch / "one", *parse[-2:]], ONE_CORE).seconds
+    whole = measure([*parse[:-2], options.text, *parse[-2:]], ONE_CORE)
+    words = sum(map(len, tfcharparse.read_tokens(options.text)))
+    return {"command line, one core, words/s": words / (whole.seconds - start), "its memory, MB": whole.megabytes}
+
+
+def memory(options: argparse.Namespace, scratch: Path) -> Figures:
+    text = gzip.decompress(options.text.read_bytes()) if options.text.suffix == ".gz" else options.text.read_bytes()
+    figures = {}
+    for times in (1, 10):
+        with (scratch / "text").open("wb") as file:
+            file.writelines([text] * times)
+        usage = measure([*TFCHARPARSE, "parse", options.model, scratch / "text", "--input", "tokens"], ALL_CORES)
+        figures[f"command line, two cores, {times}x the text, MB"] = usage.megabytes
+    return figures
+
+
+def python_and_grpc(options: argparse.Namespace, scratch: Path) -> Figures:
+    """In turn, on new sentences each round. The one-core server shares its core with its client."""
+    start_tensorflow()
+    text, rounds = read_text(options, 14_000), 7
+    with served(options.model, ONE_CORE) as one, served(options.model, ALL_CORES) as two:
+        parsers = {
+            "Python, one core": (tfcharparse.load(options.model, workers=1), ONE_CORE),
+            "Python, two cores": (tfcharparse.load(options.model, workers=2), ALL_CORES),
+            "gRPC, one core": (tfcharparse.connect(one), ONE_CORE),
+            "gRPC, two cores": (tfcharparse.connect(two), ALL_CORES),
+        }
+        rates: dict[str, list[float]] = {name: [] for name in parsers}
+        for start in range(rounds):
+            for name, (parser, on) in parsers.items():
+                pin(on)
+                rates[name].append(rate(parser, text[2000 + start :: rounds]))
+        clients = [tfcharparse.connect(two) for _ in range(8)]
+
+        def lone(index: int) -> list[float]:
+            return [1000 * seconds(clients[index].parse, [sentence]) for sentence in text[index:2000:8]]
+
+        with ThreadPoolExecutor(len(clients)) as pool:
+            percentiles = quantiles([ms for times in pool.map(lone, range(len(clients))) for ms in times], n=100)
+    figures = {f"{name}, words/s": median(values[1:]) for name, values in rates.items()}
+    return figures | {"gRPC, 8 clients, p50 ms": percentiles[49], "gRPC, 8 clients, p99 ms": percentiles[98]}
+
+
+def long_sentence(options: argparse.Namespace, scratch: Path) -> Figures:
+    start_tensorflow()
+    pin(ONE_CORE)
+    parser, text = tfcharparse.load(options.model), read_text(options, 4000)
+    words = iter([word for sentence in text[300:] for word in sentence])
+    parser.parse(text[:50])
+
+    def per_word(length: int, others: list, repeats: int) -> float:
+        jobs = [[list(islice(words, length)), *others] for _ in range(repeats)]
+        return 1e6 / median(rate(parser, job) for job in jobs)
+
+    figures = {
+        "50 words alone, us a word": per_word(50, [], 41),
+        "5,000 words alone, us a word": per_word(5000, [], 3),
+        "5,000 words among 63 short sentences, us a word": per_word(5000, text[50:113], 1),
+    }
+    pin(ALL_CORES)
+    return figures
+
+
+def builder(options: argparse.Namespace, scratch: Path) -> Figures:
+    start_tensorflow(with_keras=True)
+    from tfcharparse.data.treebank import Treebank
+
+    files = [split_file(options.treebank, split) for split in ("train", "dev", "test")]
+    words = sum(len(sentence) for file in files for sentence in tfcharparse.read_conll(file))
+    with redirect_stdout(sys.stderr):
+        times = [seconds(lambda run: Treebank.from_files(files, data_dir=scratch / run), run) for run in "abc"]
+    return {"building the dataset, words/s": words / median(times)}
+
+
+def matrix_limit(options: argparse.Namespace, scratch: Path) -> Figures:
+    start_tensorflow()
+    import tensorflow as tf
+
+    pin(ONE_CORE)
+    left, right = tf.random.normal([2048, 512]), tf.random.normal([512, 1024])
+    best = min(seconds(tf.matmul, left, right) for _ in range(30))
+    pin(ALL_CORES)
+    return {"float32 products, one core, GFLOP/s": 2 * 2048 * 512 * 1024 / best / 1e9}
+
+
+def treebank_rate(options: argparse.Namespace, scratch: Path) -> Figures:
+    """For any model, also one that reads tags: the test set, after the dev set has warmed it up."""
+    start_tensorflow()
+    dev, test = (list(tfcharparse.read_conll(split_file(options.treebank, split))) for split in ("dev", "test"))
+    parser = tfcharparse.load(options.model)
+    parser.parse(dev[:200])
+    return {"test set, two cores, words/s": rate(parser, test)}
+
+
+# The builder needs Keras, so it comes before the parts that start TensorFlow without it.
+PARTS = [start_up, command_line, memory, builder, python_and_grpc, long_sentence, matrix_limit, treebank_rate]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("treebank", type=Path, help="a folder with *-train.conllu, *-dev.conllu and *-test.conllu")
+    parser.add_argument("text", type=Path, help="a sentence a line; at least 14,000 of them")
+    parser.add_argument("--only", nargs="+", choices=[part.__name__ for part in PARTS])
+    parser.add_argument("--json", type=Path, help="also add the figures to this file")
+    options = parser.parse_args()
+    figures = {}
+    for part in PARTS:
+        if not options.only or part.__name__ in options.only:
+            with tempfile.TemporaryDirectory() as scratch:
+                figures |= {name: round(value, 2) for name, value in part(options, Path(scratch)).items()}
+    print_table([options.model.name, ""], [[name, f"{value:,}"] for name, value in figures.items()])
+    if options.json:
+        earlier = json.loads(options.json.read_text()) if options.json.exists() else {}
+        options.json.write_text(json.dumps(earlier | figures, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()
