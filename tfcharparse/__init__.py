@@ -5,6 +5,7 @@ Importing this package does not import TensorFlow; `load` and `connect` do.
 
 from typing import TYPE_CHECKING
 
+from tfcharparse.environment import set_tensorflow_defaults
 from tfcharparse.errors import Error, InputError, ModelError, ServerError
 from tfcharparse.files import PathLike
 from tfcharparse.treebank.conll import read_conll, write_conll
@@ -39,6 +40,7 @@ def load(path: PathLike, *, workers: int | None = None, batch_size: int | None =
         workers: Batches parsed at once; by default one for each core that this process may use.
         batch_size: The most sentences in a batch.
     """
+    set_tensorflow_defaults()
     from tfcharparse.inference.parser import Parser
     from tfcharparse.inference.runtime import SavedModel, usable_cores
 

@@ -6,6 +6,8 @@ import os
 import sys
 from importlib import import_module
 
+from tfcharparse.environment import set_tensorflow_defaults
+
 
 def add_encoding(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoding", type=encoding, default="utf-8", help="of the input files (default: utf-8)")
@@ -23,6 +25,7 @@ def start_tensorflow(with_keras: bool = False) -> None:
     """Imports TensorFlow without its log noise, unless TF_CPP_MIN_LOG_LEVEL asks for that."""
     if "tensorflow" in sys.modules:
         return
+    set_tensorflow_defaults()
     quiet = "TF_CPP_MIN_LOG_LEVEL" not in os.environ
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")

@@ -108,6 +108,8 @@ class SpmrlOracle(tfds.core.GeneratorBasedBuilder):
             while cause is not None and not isinstance(cause, InputError):
                 cause = cause.__cause__ or cause.__context__
             raise (cause or error) from None
+        for split, counts in self.info.metadata["counts"].items():
+            logger.info("%s: %s", split, ", ".join(f"{count} {name}" for name, count in counts.items()))
 
     def _find_sources(self, manual_dir: Path) -> Sources:
         config = self.builder_config
@@ -151,7 +153,6 @@ class SpmrlOracle(tfds.core.GeneratorBasedBuilder):
                 counts["sentences"] += 1
         if not counts["sentences"]:
             raise InputError(f"{self._sources[split][0]}: no valid sentences")
-        logger.debug("%s/%s: %s", config.name, split, counts)
 
 
 def fingerprint(sources: Sources, config: TreebankConfig) -> str:

@@ -42,6 +42,9 @@ class Config:
     optimizer: Literal["adamw", "sgd"]
     learning_rate: float
     weight_decay: float
+    momentum: float = 0.9
+    decay: float = 0.95
+    decay_every: int = 2000
     clip_norm: float
     average: float
     dropout: float
@@ -94,9 +97,6 @@ class FeedForwardConfig(Config):
     hidden_dims: tuple[int, ...] = (512, 256)
     batch_size: int = 100
     batch_sentences: int = 20
-    momentum: float = 0.9
-    decay: float = 0.95
-    decay_every: int = 2000
 
 
 @dataclass(frozen=True, kw_only=True)

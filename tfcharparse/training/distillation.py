@@ -5,8 +5,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-import tfcharparse
 from tfcharparse.errors import InputError
+from tfcharparse.inference.parser import Parser
+from tfcharparse.inference.runtime import SavedModel, usable_cores
 from tfcharparse.treebank.conll import write_conll
 from tfcharparse.treebank.tokens import read_tokens
 
@@ -23,7 +24,8 @@ def label(teacher: Path, text: Path, folder: Path, encoding: str) -> list[Path]:
     if all(part.exists() for part in parts):
         return parts
     sentences = read_tokens(text, encoding)
-    with tfcharparse.load(teacher) as parser, tqdm(total=total, desc="labelling", unit="sentence") as bar:
+    parser = Parser(SavedModel(teacher), usable_cores())
+    with parser, tqdm(total=total, desc="labelling", unit="sentence") as bar:
         if parser.tag_column:
             raise InputError(f"{teacher} reads tags, so it cannot label bare words")
         for part in parts:

@@ -7,23 +7,24 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tfcharparse.models.config import Config
 from tfcharparse.models.scorer import Batch, Scorer, Tensors
 
 WARM_UP = 0.04
 
 
-def _adamw(config: Any, steps: int) -> keras.optimizers.Optimizer:
+def _adamw(config: Config, steps: int) -> keras.optimizers.Optimizer:
     warm_up = max(1, round(WARM_UP * steps))
 
     def rate() -> tf.Tensor:
         step = tf.cast(optimizer.iterations, tf.float32)
         return config.learning_rate * tf.minimum((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
 
-    optimizer = keras.optimizers.AdamW(rate, config.weight_decay, beta_2=0.95, global_clipnorm=config.clip_norm)
+    optimizer = keras.optimizers.AdamW(rate, config.weight_decay, config.momentum, 0.95, global_clipnorm=config.clip_norm)
     return optimizer
 
 
-def _sgd(config: Any, steps: int) -> keras.optimizers.Optimizer:
+def _sgd(config: Config, steps: int) -> keras.optimizers.Optimizer:
     rate = keras.optimizers.schedules.ExponentialDecay(config.learning_rate, config.decay_every, config.decay, True)
     return keras.optimizers.SGD(rate, config.momentum, global_clipnorm=config.clip_norm)
 
