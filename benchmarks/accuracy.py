@@ -8,10 +8,12 @@ import json
 import re
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import tfcharparse
 from benchmarks.common import TFCHARPARSE, measure, print_table, split_file
@@ -23,7 +25,18 @@ GRID = [
     "distilled/hu_szeged",
     "yu2017-cnn/hu_szeged",
 ]
-COLUMNS = {"UPOS": 2, "UFeats": 2, "UAS": 2, "LAS": 2, "ECE": 3, "AUROC": 3, "minutes": 1, "GB": 1, "cores": 0}
+COLUMNS = {
+    "UPOS": 2,
+    "UFeats": 2,
+    "UAS": 2,
+    "LAS": 2,
+    "ECE": 3,
+    "AUROC": 3,
+    "minutes": 1,
+    "steps/s": 1,
+    "GB": 1,
+    "cores": 0,
+}
 
 
 def train(run: str, options: argparse.Namespace) -> dict[str, float]:
@@ -39,7 +52,9 @@ def train(run: str, options: argparse.Namespace) -> dict[str, float]:
         usage = measure([*TFCHARPARSE, "train", *files, *choice, "--output", model, "--resume"], options.cores)
         cost = {"minutes": usage.seconds / 60, "GB": usage.megabytes / 1024, "cores": len(options.cores)}
         record.write_text(json.dumps(cost))
-    return json.loads(record.read_text())
+    checks = EventAccumulator(str(model / "logs"), {"tensors": 0}).Reload().Tensors("loss")
+    pace = np.median([(b.step - a.step) / (b.wall_time - a.wall_time) for a, b in pairwise(checks)])
+    return {**json.loads(record.read_text()), "steps/s": pace}
 
 
 def score(model: Path, gold: Path, on: list[int]) -> dict[str, float]:

@@ -166,7 +166,7 @@ def treebank_rate(options: argparse.Namespace, scratch: Path) -> Figures:
     dev, test = (list(tfcharparse.read_conll(split_file(options.treebank, split))) for split in ("dev", "test"))
     parser = tfcharparse.load(options.model)
     parser.parse(dev[:200])
-    return {"test set, two cores, words/s": rate(parser, test)}
+    return {f"test set, {len(ALL_CORES)} cores, words/s": rate(parser, test)}
 
 
 # The builder needs Keras, so it comes before the parts that start TensorFlow without it.

@@ -4,10 +4,20 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from benchmarks.common import measure, split_file
 
 Parse = Callable[[list[list[str]]], list]
+
+
+def arcs(sentence: Any) -> list[tuple[int, str]]:
+    """Heads and labels from any system's result."""
+    if hasattr(sentence, "vocab"):
+        return [(0, "root") if token.head == token else (token.head.i + 1, token.dep_) for token in sentence]
+    if hasattr(sentence, "heads"):
+        return list(zip(sentence.heads, sentence.labels, strict=True))
+    return [(word.head, word.deprel) for word in list(sentence.words)[1:]]
 
 
 def spacy_parser(path: Path) -> Parse:

@@ -1,6 +1,6 @@
 """Times our models, spaCy and UDPipe in turn, on the same sentences, each pinned to one core.
 
-Each system runs in a process of its own. No process sees a sentence twice.
+Each system runs in a process of its own, and no process sees a sentence twice while it is timed. LAS is on the test set.
 """
 
 import argparse
@@ -30,7 +30,7 @@ def our_parser(path: Path) -> peers.Parse:
     return tfcharparse.load(path).parse
 
 
-def work(load: Callable[[], peers.Parse], on: list[int], pipe: Connection) -> None:
+def work(load: Callable[[], peers.Parse], on: list[int], test: Path, pipe: Connection) -> None:
     os.sched_setaffinity(0, on)
     parse = load()
     while calls := pipe.recv():
@@ -41,6 +41,12 @@ def work(load: Callable[[], peers.Parse], on: list[int], pipe: Connection) -> No
             seconds.append(time.perf_counter() - start)
             assert len(parsed) == len(sentences)
         pipe.send(seconds)
+    gold = list(tfcharparse.read_conll(test))
+    system = [
+        tfcharparse.Sentence([w._replace(head=h, label=name) for w, (h, name) in zip(s, peers.arcs(p), strict=True)])
+        for s, p in zip(gold, parse([sentence.forms for sentence in gold]), strict=True)
+    ]
+    pipe.send(tfcharparse.evaluate(gold, system).las)
 
 
 def main() -> None:
@@ -75,7 +81,7 @@ def main() -> None:
     latencies: dict[str, list[float]] = {name: [] for name in systems}
     for name, (load, on) in systems.items():
         pipes[name], far_end = context.Pipe()
-        context.Process(target=work, args=(load, on, far_end), daemon=True).start()
+        context.Process(target=work, args=(load, on, files[-1], far_end), daemon=True).start()
         far_end.close()
     for number, share in enumerate(shares):
         lone, batch = share[:LONE_SENTENCES], share[LONE_SENTENCES:]
@@ -85,24 +91,31 @@ def main() -> None:
             if number:  # the first round warms up
                 rates[name].append(sum(map(len, batch)) / seconds[0])
                 latencies[name] += seconds[1:]
+    for pipe in pipes.values():
+        pipe.send(None)
+    las = {name: pipe.recv() for name, pipe in pipes.items()}
 
     rate = {name: median(values) for name, values in rates.items()}
     lone_ms = {name: 1000 * median(values) for name, values in latencies.items()}
     print_table(
-        [options.treebank.name, "words/s", "range", *(f"x {name}" for name in rivals), "ms a lone sentence"],
+        [options.treebank.name, "words/s", "range", *(f"x {name}" for name in rivals), "ms a lone sentence", "LAS"],
         [
             [
                 name,
                 f"{rate[name]:,.0f}",
                 f"{min(rates[name]):,.0f}-{max(rates[name]):,.0f}",
                 *(f"{rate[name] / rate[rival]:.2f}" for rival in rivals),
-                f"{lone_ms[name]:.1f}",
+                f"{lone_ms[name]:.2f}",
+                f"{las[name]:.1f}",
             ]
             for name in systems
         ],
     )
     if options.json:
-        options.json.write_text(json.dumps({"words_per_second": rate, "lone_ms": lone_ms}, indent=1) + "\n")
+        figures = {
+            n: {"words/s": round(rate[n]), "lone ms": round(lone_ms[n], 2), "LAS": round(las[n], 2)} for n in rate
+        }
+        options.json.write_text(json.dumps(figures, indent=1) + "\n")
 
 
 if __name__ == "__main__":

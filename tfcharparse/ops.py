@@ -13,7 +13,7 @@ def pad_rows(values: tf.Tensor, filler: tf.Tensor | int = 0) -> tf.Tensor:
 
     oneDNN compiles a kernel for each shape that it multiplies, which can take longer than the product.
     """
-    rows = tf.shape(values)[0]
-    unit = tf.gather([16, 64, 128, 512, 1024], tf.reduce_sum(tf.cast(rows > [64, 1024, 4096, 16384], tf.int32)))
+    rows = tf.size(values) if values.shape.rank == 1 else tf.shape(values)[0]
+    unit = tf.gather([8, 64, 256, 1024, 2048], tf.reduce_sum(tf.cast(rows > [64, 1024, 8192, 32768], tf.int32)))
     spare = [[0, 1]] + [[0, 0]] * (values.shape.rank - 1)
     return tf.pad(values, -rows % unit * tf.constant(spare), constant_values=tf.cast(filler, values.dtype))

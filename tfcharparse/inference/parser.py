@@ -11,7 +11,8 @@ from tfcharparse.errors import InputError
 from tfcharparse.treebank.sentence import EMPTY, MAX_WORDS, Sentence, Word, bare_words, words_from_columns
 from tfcharparse.treebank.tokens import join_tokens
 
-BATCH_WORDS = 2000
+BATCH_WORDS = 4000
+SHARED_WORDS = 400  # fewer are not worth sharing among workers
 WINDOW_WORDS = 24_000  # how much of a stream is read and sorted at once
 _FIELDS = {
     "upos": "upos",
@@ -140,7 +141,7 @@ class Parser:
         """Longest first, in equal shares for the workers."""
         total = sum(lengths) + len(lengths)
         count = -(-total // BATCH_WORDS)
-        if count > 1:
+        if total > SHARED_WORDS:
             count += -count % self._workers
         batches: list[list[int]] = []
         done = share = 0

@@ -14,7 +14,7 @@ class Packing(NamedTuple):
 
     order: tf.Tensor  # [items, 2]: the item that each direction reads at each place
     places: tf.Tensor  # [items, 2]: the inverse, with the two directions interleaved
-    sizes: tf.Tensor  # [steps]: sentences still running
+    sizes: tf.Tensor  # [steps]: sentences still running; an even number of steps
 
     @classmethod
     def from_lengths(cls, lengths: tf.Tensor) -> "Packing":
@@ -22,6 +22,7 @@ class Packing(NamedTuple):
         longest_first, sentences = tf.math.top_k(lengths, tf.size(lengths))
         starts = tf.gather(tf.cumsum(lengths, exclusive=True), sentences)
         sizes = tf.cumsum(tf.math.bincount(lengths), reverse=True)[1:]
+        sizes = tf.pad(sizes, [[0, tf.size(sizes) % 2]])
         rank = tf.ragged.range(sizes).values
         time = tf.cumsum(tf.cast(rank == 0, tf.int32)) - 1
         first = tf.gather(starts, rank)
@@ -87,7 +88,7 @@ class SentenceBiLSTM(keras.layers.Layer):
         any_shape = tf.TensorShape(None)
         *_, outputs = tf.while_loop(
             lambda time, *_: time < steps,
-            advance,
+            lambda *state: advance(*advance(*state)),  # a turn of the loop costs as much as several ops
             (0, zeros, zeros, outputs),
             (tf.TensorShape([]), any_shape, any_shape, any_shape),
             parallel_iterations=1,

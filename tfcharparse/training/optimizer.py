@@ -20,7 +20,9 @@ def _adamw(config: Config, steps: int) -> keras.optimizers.Optimizer:
         step = tf.cast(optimizer.iterations, tf.float32)
         return config.learning_rate * tf.minimum((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
 
-    optimizer = keras.optimizers.AdamW(rate, config.weight_decay, config.momentum, 0.95, global_clipnorm=config.clip_norm)
+    optimizer = keras.optimizers.AdamW(
+        rate, config.weight_decay, config.momentum, 0.95, global_clipnorm=config.clip_norm
+    )
     return optimizer
 
 

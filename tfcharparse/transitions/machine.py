@@ -8,7 +8,7 @@ the length of the sentence.
 
 from collections.abc import Callable, Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -110,13 +110,17 @@ class Machine:
             if self.has_children:
                 tree = _attach(tree, *self._arc(window, action), tf.gather(self.action_labels, action))
             registers += tf.gather(self.deltas, action)
-            registers = tf.gather_nd(registers, tf.where(registers[:, width]))
             entries = (window, action, *notes)
             return step + 1, cells, registers, tree, [log.write(step, x) for log, x in zip(logs, entries, strict=True)]
 
+        def advance_twice(*state: Any) -> tuple:
+            """A derivation has an even number of steps, and a turn of the loop costs as much as several ops."""
+            step, cells, registers, *rest = advance(*advance(*state))
+            return step, cells, tf.gather_nd(registers, tf.where(registers[:, width])), *rest
+
         *_, logs = tf.while_loop(
             lambda step, cells, registers, *_: tf.size(registers) > 0,
-            advance,
+            advance_twice,
             (0, *self._start(nodes), tree, logs),
             parallel_iterations=1,
         )

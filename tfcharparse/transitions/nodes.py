@@ -31,7 +31,8 @@ class Nodes(NamedTuple):
         position = tf.ragged.range(sizes).values
         sentence = tf.cumsum(tf.cast(position == 0, tf.int32)) - 1
         words = indices_of(position > 0) + 1
-        return cls(lengths, roots, words, *(pad_rows(tf.concat([[-1], x], 0), -1) for x in (sentence, position)))
+        columns = tf.pad(tf.stack([sentence, position], 1), [[1, 0], [0, 0]], constant_values=-1)
+        return cls(lengths, roots, words, *tf.unstack(pad_rows(columns, -1), 2, 1))
 
     def spread(self, word_ids: tf.Tensor) -> tf.Tensor:
         """[words] -> [nodes]: 0 for the empty node, 1 for roots, and 2 + its id for each word."""
