@@ -48,6 +48,8 @@ def train(run: str, options: argparse.Namespace) -> dict[str, float]:
         choice = ["--preset", preset]
         if preset == "distilled":
             choice = ["--teacher", model.with_name("accurate"), "--unlabelled", options.unlabelled]
+        elif preset.endswith("w2v"):
+            choice += ["--unlabelled", options.unlabelled]
         files = ["--train", split_file(treebank, "train"), "--dev", split_file(treebank, "dev")]
         usage = measure([*TFCHARPARSE, "train", *files, *choice, "--output", model, "--resume"], options.cores)
         cost = {"minutes": usage.seconds / 60, "GB": usage.megabytes / 1024, "cores": len(options.cores)}
