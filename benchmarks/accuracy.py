@@ -8,55 +8,51 @@ import json
 import re
 import subprocess
 import sys
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import tfcharparse
 from benchmarks.common import TFCHARPARSE, measure, print_table, split_file
+from benchmarks.runs import COST, add_run_options, train
 from tfcharparse.models.manifest import EXPORT_MANIFEST, find_export, read_manifest
 
 GRID = [
     *(f"default/{name}" for name in "hu_szeged tr_imst sv_lines fr_sequoia ko_gsd eu_bdt en_partut zh_gsd".split()),
     *(f"{preset}/{name}" for preset in ("fast", "accurate") for name in ("hu_szeged", "tr_imst")),
     "distilled/hu_szeged",
-    "yu2017-cnn/hu_szeged",
+    *(f"{preset}/hu_szeged" for preset in ("yu2017-cnn", "ballesteros2015-chars")),
 ]
-COLUMNS = {
-    "UPOS": 2,
-    "UFeats": 2,
-    "UAS": 2,
-    "LAS": 2,
-    "ECE": 3,
-    "AUROC": 3,
-    "minutes": 1,
-    "steps/s": 1,
-    "GB": 1,
-    "cores": 0,
-}
+COLUMNS = {"UPOS": 2, "UFeats": 2, "Lemmas": 2, "UAS": 2, "LAS": 2, "ECE": 3, "AUROC": 3, **COST}
+TEXT_COLUMNS = ("Words", "Sentences", "Lemmas", "LAS")
 
 
-def train(run: str, options: argparse.Namespace) -> dict[str, float]:
-    """The time is that of the last, or only, attempt."""
-    preset, name = run.split("/")
-    treebank, model = options.treebanks / name, options.runs / name / preset
-    record = model.with_name(f"{preset}.training.json")
-    if not record.exists():
-        choice = ["--preset", preset]
-        if preset == "distilled":
-            choice = ["--teacher", model.with_name("accurate"), "--unlabelled", options.unlabelled]
-        elif preset.endswith("w2v"):
-            choice += ["--unlabelled", options.unlabelled]
-        files = ["--train", split_file(treebank, "train"), "--dev", split_file(treebank, "dev")]
-        usage = measure([*TFCHARPARSE, "train", *files, *choice, "--output", model, "--resume"], options.cores)
-        cost = {"minutes": usage.seconds / 60, "GB": usage.megabytes / 1024, "cores": len(options.cores)}
-        record.write_text(json.dumps(cost))
-    checks = EventAccumulator(str(model / "logs"), {"tensors": 0}).Reload().Tensors("loss")
-    pace = np.median([(b.step - a.step) / (b.wall_time - a.wall_time) for a, b in pairwise(checks)])
-    return {**json.loads(record.read_text()), "steps/s": pace}
+def arguments(preset: str, treebank: Path, model: Path, unlabelled: Path | None) -> list[object]:
+    files = ["--train", split_file(treebank, "train"), "--dev", split_file(treebank, "dev")]
+    if preset == "distilled":
+        return [*files, "--teacher", model.with_name("accurate"), "--unlabelled", unlabelled]
+    return [*files, "--preset", preset]
+
+
+def udeval(gold: Path, parsed: Path) -> dict[str, float]:
+    command = [Path(sys.executable).with_name("udeval"), "-v", gold, parsed]
+    table = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return {name: float(f1) for name, f1 in re.findall(r"^(\w+) *\|[^|]*\|[^|]*\| *([\d.]+)", table, re.M)}
+
+
+def score_text(model: Path, gold: Path, on: list[int]) -> dict[str, float]:
+    """From the `# text` lines, joined by spaces. Also says whether udvalidate accepts the output."""
+    lines = [sentence.text for sentence in tfcharparse.read_conll(gold)]
+    if None in lines or not read_manifest(find_export(model) / EXPORT_MANIFEST)["reads_text"]:
+        return {}
+    text, parsed = model.with_name(f"{model.name}.txt"), model.with_name(f"{model.name}.text.conllu")
+    text.write_text(" ".join(lines), encoding="utf-8")
+    measure([*TFCHARPARSE, "parse", model, text, "--input", "text", "--confidence", "-o", parsed], on)
+    validator = [Path(sys.executable).with_name("udvalidate"), "--lang", "ud", "--level", "2", parsed]
+    report = subprocess.run(validator, capture_output=True, text=True)
+    scores = udeval(gold, parsed)
+    return {**{name: scores[name] for name in TEXT_COLUMNS}, "valid": report.returncode == 0}
 
 
 def score(model: Path, gold: Path, on: list[int]) -> dict[str, float]:
@@ -69,10 +65,6 @@ def score(model: Path, gold: Path, on: list[int]) -> dict[str, float]:
     words, parsed = model.with_name(f"{model.name}.words.conllu"), model.with_name(f"{model.name}.test.conllu")
     tfcharparse.write_conll(blank, words)
     measure([*TFCHARPARSE, "parse", model, words, "--confidence", "-o", parsed], on)
-    udeval = [Path(sys.executable).with_name("udeval"), "-v", gold, parsed]
-    table = subprocess.run(udeval, capture_output=True, text=True, check=True).stdout
-    scores = {name: float(f1) for name, f1 in re.findall(r"^(\w+) *\|[^|]*\|[^|]*\| *([\d.]+)", table, re.M)}
-
     pairs = [
         pair for both in zip(sentences, tfcharparse.read_conll(parsed), strict=True) for pair in zip(*both, strict=True)
     ]
@@ -80,31 +72,33 @@ def score(model: Path, gold: Path, on: list[int]) -> dict[str, float]:
     confidence = np.array([float(word.misc.removeprefix("Confidence=")) for _, word in pairs])
     bins = np.minimum(confidence * 10, 9).astype(int)
     calibration_error = np.abs(np.bincount(bins, confidence - right)).sum() / len(right)
-    return {**scores, "ECE": calibration_error, "AUROC": roc_auc_score(right, confidence)}
+    return {**udeval(gold, parsed), "ECE": calibration_error, "AUROC": roc_auc_score(right, confidence)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("treebanks", type=Path, help="a folder of treebanks, such as hu_szeged/*-train.conllu")
     parser.add_argument("grid", nargs="*", default=GRID, metavar="PRESET/TREEBANK", help="default: the docs' table")
-    parser.add_argument("--unlabelled", type=Path, help="text for `distilled`, which `accurate` teaches")
-    parser.add_argument("--runs", type=Path, default=Path("runs"), help="for the models")
-    parser.add_argument("--results", type=Path, default=Path("benchmarks/results/accuracy"), help="for the figures")
-    parser.add_argument("--cores", type=int, nargs="+", default=[0, 1], help="the cores to run on")
+    add_run_options(parser, "accuracy")
     options = parser.parse_intermixed_args()
     if options.unlabelled is None and any(run.startswith("distilled/") for run in options.grid):
         parser.error("distilled needs --unlabelled")
 
     options.results.mkdir(parents=True, exist_ok=True)
-    rows = []
+    rows, text_rows = [], []
     for run in options.grid:
         preset, name = run.split("/")
-        figures = train(run, options)
-        figures |= score(options.runs / name / preset, split_file(options.treebanks / name, "test"), options.cores)
+        treebank, model = options.treebanks / name, options.runs / name / preset
+        figures = train(model, arguments(preset, treebank, model, options.unlabelled), options.cores)
+        figures |= score(model, split_file(treebank, "test"), options.cores)
         figures = {column: round(figures[column], digits) for column, digits in COLUMNS.items()}
-        (options.results / f"{name}.{preset}.json").write_text(json.dumps(figures) + "\n")
+        text = score_text(model, split_file(treebank, "test"), options.cores)
+        (options.results / f"{name}.{preset}.json").write_text(json.dumps({**figures, "from text": text}) + "\n")
         rows.append([run, *(f"{figures[column]:.{digits}f}" for column, digits in COLUMNS.items())])
+        text_rows += [[run, *text.values()]] if text else []
     print_table(["run", *COLUMNS], rows)
+    print()
+    print_table(["from text", *TEXT_COLUMNS, "valid"], text_rows)
 
 
 if __name__ == "__main__":

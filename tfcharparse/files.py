@@ -17,34 +17,41 @@ from tfcharparse.errors import InputError
 PathLike = str | os.PathLike[str]
 STANDARD_STREAM = "-"
 MAX_LINE_LENGTH = 1_000_000
+GZIP_ERRORS = (gzip.BadGzipFile, EOFError, zlib.error)
 
 
 def display_name(path: PathLike) -> str:
     return "<stdin>" if path == STANDARD_STREAM else os.fspath(path)
 
 
-def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
-    """Yields (line number, line without its ending) from a file, a .gz file or "-"."""
-    name = display_name(path)
-    opener: Any = gzip.open if name.endswith(".gz") else open
-    binary = open(sys.stdin.fileno(), "rb", closefd=False) if path == STANDARD_STREAM else opener(path, "rb")
-    number = 0
-    # Bad bytes become surrogates, so that the error can name their line.
-    with io.TextIOWrapper(binary, encoding, errors="surrogateescape") as text:
+def as_text(binary: Any, name: str, encoding: str) -> IO[str]:
+    """Decompresses by `name`. Bad bytes become surrogates, so that an error can name their line."""
+    return io.TextIOWrapper(gzip.open(binary) if name.endswith(".gz") else binary, encoding, "surrogateescape")
+
+
+def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
+    """Yields the lines of a file, a .gz file or "-", with their endings. A very long line comes in parts."""
+    name, number = display_name(path), 1
+    binary = open(sys.stdin.fileno(), "rb", closefd=False) if path == STANDARD_STREAM else open(path, "rb")
+    with binary, as_text(binary, name, encoding) as text:
         try:
-            while line := text.readline(MAX_LINE_LENGTH + 1):
-                number += 1
-                if len(line) > MAX_LINE_LENGTH:
-                    raise InputError(f"{name}:{number}: the line has over {MAX_LINE_LENGTH:,} characters")
-                line.encode()
-                # Files joined with `cat` have byte order marks past the first line.
-                yield number, line.lstrip("\ufeff").rstrip("\n")
+            while part := text.readline(MAX_LINE_LENGTH + 1):
+                part.encode()
+                yield part
+                number += part[-1] == "\n"
         except UnicodeError:
-            raise InputError(
-                f"{name}:{max(number, 1)}: not valid {encoding}; give the file's encoding with --encoding"
-            ) from None
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise InputError(f"{name}:{number + 1}: damaged gzip file: {error}") from None
+            raise InputError(f"{name}:{number}: not valid {encoding}; give the file's encoding with --encoding") from None
+        except GZIP_ERRORS as error:
+            raise InputError(f"{name}:{number}: damaged gzip file: {error}") from None
+
+
+def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
+    """Yields (line number, line without its ending)."""
+    for number, line in enumerate(read_text(path, encoding), 1):
+        if len(line) > MAX_LINE_LENGTH:
+            raise InputError(f"{display_name(path)}:{number}: the line has over {MAX_LINE_LENGTH:,} characters")
+        # Files joined with `cat` have byte order marks past the first line.
+        yield number, line.lstrip("\ufeff").rstrip("\n")
 
 
 @contextmanager

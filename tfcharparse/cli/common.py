@@ -7,10 +7,20 @@ import sys
 from importlib import import_module
 
 from tfcharparse.environment import set_tensorflow_defaults
+from tfcharparse.errors import InputError
 
 
 def add_encoding(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoding", type=encoding, default="utf-8", help="of the input files (default: utf-8)")
+
+
+def add_by_line(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--by-line", action="store_true", help="each line of text is one sentence")
+
+
+def check_by_line(options: argparse.Namespace) -> None:
+    if options.by_line and options.input in ("conllu", "tokens"):
+        raise InputError("--by-line is for text, such as --input text")
 
 
 def encoding(name: str) -> str:

@@ -4,9 +4,9 @@ import argparse
 import gc
 
 import tfcharparse
-from tfcharparse.cli.common import add_encoding, start_tensorflow
+from tfcharparse.cli.common import add_by_line, add_encoding, check_by_line, start_tensorflow
 from tfcharparse.errors import InputError
-from tfcharparse.files import STANDARD_STREAM
+from tfcharparse.files import STANDARD_STREAM, read_text
 from tfcharparse.models.manifest import find_export
 
 READERS = {"conllu": tfcharparse.read_conll, "tokens": tfcharparse.read_tokens}
@@ -15,7 +15,8 @@ READERS = {"conllu": tfcharparse.read_conll, "tokens": tfcharparse.read_tokens}
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", nargs="?", metavar="MODEL", help="a model folder or an export; omit with --server")
     parser.add_argument("file", nargs="?", metavar="FILE", help="default: standard input")
-    parser.add_argument("--input", choices=READERS, default="conllu", help="conllu (default) reads CoNLL-X too")
+    parser.add_argument("--input", choices=[*READERS, "text"], default="conllu", help="default: conllu, or CoNLL-X")
+    add_by_line(parser)
     parser.add_argument("-o", "--output", default=STANDARD_STREAM, metavar="FILE", help="default: standard output")
     parser.add_argument("--confidence", action="store_true", help="write each arc's confidence to MISC")
     add_encoding(parser)
@@ -27,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     if options.file if options.server else not options.model:
         raise InputError("give either MODEL or --server")
+    check_by_line(options)
     if not options.server:
         find_export(options.model)
     start_tensorflow()
@@ -36,5 +38,8 @@ def run(options: argparse.Namespace) -> None:
         parser, file = tfcharparse.load(options.model), options.file
     gc.freeze()  # or each full collection walks TensorFlow's objects
     with parser:
-        sentences = READERS[options.input](file or STANDARD_STREAM, options.encoding)
-        tfcharparse.write_conll(parser.stream(sentences), options.output, options.confidence)
+        if options.input == "text":
+            parsed = parser.stream_text(read_text(file or STANDARD_STREAM, options.encoding), by_line=options.by_line)
+        else:
+            parsed = parser.stream(READERS[options.input](file or STANDARD_STREAM, options.encoding))
+        tfcharparse.write_conll(parsed, options.output, options.confidence)

@@ -47,7 +47,7 @@ class SpmrlOracle(tfds.core.GeneratorBasedBuilder):
     """Builds again whenever the source files have changed."""
 
     VERSION = tfds.core.Version("1.0.0")
-    RELEASE_NOTES = {"1.0.0": "Words, tags and trees, with actions from three oracles."}  # noqa: RUF012
+    RELEASE_NOTES = {"1.0.0": "Tokens, words, tags and trees, with actions from three oracles."}  # noqa: RUF012
     BUILDER_CONFIGS = [  # noqa: RUF012
         TreebankConfig(name=_Listed(language), language=language, description=f"{language.title()}, predicted tags")
         for language in LANGUAGES
@@ -67,6 +67,9 @@ class SpmrlOracle(tfds.core.GeneratorBasedBuilder):
         features = {
             **dict.fromkeys(TEXT_COLUMNS, text),
             "heads": tfds.features.Tensor(shape=(None,), dtype=np.int32, doc="From 1; 0 for a root."),
+            "tokens": text,
+            "token_sizes": tfds.features.Tensor(shape=(None,), dtype=np.int32, doc="Words in each token."),
+            "spaces": tfds.features.Tensor(shape=(None,), dtype=np.bool_, doc="Whether a space follows each token."),
             "actions": dict.fromkeys(ORACLES, text),
         }
         return _LocalInfo(
@@ -148,8 +151,16 @@ class SpmrlOracle(tfds.core.GeneratorBasedBuilder):
                 actions = {oracle: oracle_actions(oracle, heads, labels) for oracle in ORACLES}
                 counts["attardi_underivable"] += not actions["attardi"]
                 columns = {name: _text([getattr(w, field) for w in sentence]) for name, field in TEXT_COLUMNS.items()}
-                actions_text = {oracle: _text(names) for oracle, names in actions.items()}
-                yield counts["sentences"], {**columns, "heads": np.array(heads, np.int32), "actions": actions_text}
+                tokens, sizes, spaces = zip(*sentence.tokens(), strict=True)
+                example = {
+                    **columns,
+                    "heads": np.array(heads, np.int32),
+                    "tokens": _text(tokens),
+                    "token_sizes": np.array(sizes, np.int32),
+                    "spaces": np.array(spaces),
+                    "actions": {oracle: _text(names) for oracle, names in actions.items()},
+                }
+                yield counts["sentences"], example
                 counts["sentences"] += 1
         if not counts["sentences"]:
             raise InputError(f"{self._sources[split][0]}: no valid sentences")
@@ -165,5 +176,5 @@ def fingerprint(sources: Sources, config: TreebankConfig) -> str:
     return digest.hexdigest()
 
 
-def _text(items: list[str]) -> np.ndarray:
+def _text(items: Sequence[str]) -> np.ndarray:
     return np.array(items, object)

@@ -1,5 +1,6 @@
 """A training sentence."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ class Example:
     """A tree with one oracle's actions, which are empty if its system cannot derive the tree.
 
     `context` holds a frozen transformer's vectors, [words, features], for models that use one.
+    `tokens`, `token_sizes` and `spaces` have an entry for each piece of the text.
     """
 
     words: list[str]
@@ -22,6 +24,10 @@ class Example:
     labels: list[str]
     actions: list[str]
     context: np.ndarray | None = None
+    lemmas: Sequence[str] = ()
+    tokens: Sequence[str] = ()
+    token_sizes: Sequence[int] = ()
+    spaces: Sequence[bool] = ()
 
     def __len__(self) -> int:
         return len(self.words)

@@ -91,14 +91,11 @@ class Treebank:
         examples: list[Example] = []
         options = tfds.ReadConfig(try_autocache=False, interleave_cycle_length=1)
         for batch in self.builder.as_dataset(split, read_config=options).ragged_batch(2000):
-            columns = []
-            for rows in (
-                *(batch[k] for k in ("words", "upos", "xpos", "feats", "heads", "labels")),
-                batch["actions"][oracle],
-            ):
+            columns = {}
+            for name, rows in {**batch, "actions": batch["actions"][oracle]}.items():
                 values = rows.values.numpy().tolist()
-                if not rows.dtype.is_integer:
+                if rows.dtype == "string":
                     values = [texts.get(value) or texts.setdefault(value, value.decode()) for value in values]
-                columns.append([values[start:end] for start, end in pairwise(rows.row_splits.numpy().tolist())])
-            examples += map(Example, *columns)
+                columns[name] = [values[start:end] for start, end in pairwise(rows.row_splits.numpy().tolist())]
+            examples += (Example(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True))
         return examples

@@ -1,30 +1,40 @@
 """The greedy decode, for every scorer and every interface."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from tfcharparse.models.scorer import Scorer, Tensors
+from tfcharparse.models.pipeline import Pipeline
+from tfcharparse.models.scorer import Tensors
 from tfcharparse.transitions.machine import View
 from tfcharparse.transitions.nodes import Nodes
+from tfcharparse.treebank.tokens import NO_BREAK_SPACE
 
 
 class Parse(NamedTuple):
-    """An entry a node; those of roots and of the empty node mean nothing."""
+    """An entry a word."""
 
-    heads: tf.Tensor  # positions in the sentence
-    columns: dict[str, tuple[list[str], tf.Tensor]]
-    features: tf.Tensor  # [nodes, features], for the model's `calibration`
+    heads: tf.Tensor
+    columns: dict[str, tuple[tf.Tensor, tf.Tensor]]  # by output name: strings, of which 0 is "", and each word's index
+    confidence: tf.Tensor
+    features: tf.Tensor  # [words, features], from which the confidence is computed
 
 
-def decode(model: Scorer, nodes: Nodes, inputs: Tensors, tables: Tensors) -> Parse:
+# From "words", and "tags" if the model reads them, and the length of each sentence.
+Decoder = Callable[[Tensors, tf.Tensor], Parse]
+
+
+def decode(pipeline: Pipeline, inputs: Tensors, lengths: tf.Tensor, tables: Tensors) -> Parse:
+    model, nodes = pipeline.scorer, Nodes.from_lengths(lengths)
     encoded = model.encode(nodes, inputs, tables)
 
-    def greedy(view: View) -> tuple[tf.Tensor, tuple[tf.Tensor, ...]]:
+    def greedy(view: View) -> tuple[tf.Tensor, tuple[tf.Tensor, ...], Tensors]:
         logits = model.score(encoded, view) + view.penalty
-        return tf.argmax(logits, 1, tf.int32), (logits,)
+        actions = tf.argmax(logits, 1, tf.int32)
+        return actions, (logits,), model.remember(encoded, view, actions)
 
-    steps = model.machine.run(nodes, greedy, [(tf.float32, len(model.machine.system.actions))])
+    steps = model.machine.run(nodes, greedy, [(tf.float32, len(model.machine.system.actions))], model.memory(encoded))
     count = tf.size(nodes.position)
 
     def by_dependent(values: tf.Tensor) -> tf.Tensor:
@@ -34,9 +44,17 @@ def decode(model: Scorer, nodes: Nodes, inputs: Tensors, tables: Tensors) -> Par
     chosen = tf.gather(tf.nn.log_softmax(steps.notes[0]), steps.action, batch_dims=1)
     # A word's arc is also in doubt where the parser hesitated with the word on top of the stack, or next to it.
     doubts = [tf.math.unsorted_segment_sum(chosen, words, count) for words in tf.unstack(steps.top, axis=1)]
-    evidence = tf.stack([by_dependent(chosen), *doubts, *annotation.evidence], 1)
-    columns = {name: (list(values), ids) for name, (values, ids) in annotation.columns.items()}
-    return Parse(tf.gather(nodes.position, annotation.heads), columns, _features(evidence))
+    features = _features(tf.gather(tf.stack([by_dependent(chosen), *doubts, *annotation.evidence], 1), nodes.words))
+    columns = {
+        name: (tf.constant(["", *values]), tf.gather(ids, nodes.words) + 1)
+        for name, (values, ids) in annotation.columns.items()
+    }
+    if pipeline.lemmatizer is not None:
+        lemmas = pipeline.lemmatizer(inputs["words"], tf.gather(annotation.tags, nodes.words))
+        lemmas = tf.strings.regex_replace(lemmas, NO_BREAK_SPACE, " ")
+        columns["lemmas"] = tf.concat([[""], lemmas], 0), tf.range(1, tf.size(lemmas) + 1)
+    heads = tf.gather(nodes.position, tf.gather(annotation.heads, nodes.words))
+    return Parse(heads, columns, tf.sigmoid(tf.reduce_sum(features * model.calibration, 1)), features)
 
 
 def _features(evidence: tf.Tensor) -> tf.Tensor:

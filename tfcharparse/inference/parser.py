@@ -1,20 +1,23 @@
 """`Parser`: sentences in and out of a model's signature, wherever that runs. Imports no TensorFlow."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, repeat
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, groupby, repeat
 from typing import Any, Protocol, Self
 
 import numpy as np
 
 from tfcharparse.errors import InputError
-from tfcharparse.treebank.sentence import EMPTY, MAX_WORDS, Sentence, Word, bare_words, words_from_columns
+from tfcharparse.inference.documents import PIECE, TEXT_SIGNATURES, Piece, cut, numbered, read_piece
+from tfcharparse.treebank.sentence import EMPTY, MAX_WORDS, Sentence, Sentences, Word, bare_words, words_from_columns
 from tfcharparse.treebank.tokens import join_tokens
 
 BATCH_WORDS = 4000
 SHARED_WORDS = 400  # fewer are not worth sharing among workers
 WINDOW_WORDS = 24_000  # how much of a stream is read and sorted at once
 _FIELDS = {
+    "lemmas": "lemma",
     "upos": "upos",
     "xpos": "xpos",
     "feats": "feats",
@@ -28,12 +31,12 @@ Lines = dict[str, list[bytes]]
 
 
 class Backend(Protocol):
-    """Runs the `serving_default` signature."""
+    """Runs a model's signatures."""
 
     @property
-    def tag_column(self) -> str | None: ...
+    def manifest(self) -> Mapping[str, Any]: ...
 
-    def predict(self, lines: Lines) -> dict[str, np.ndarray]: ...
+    def predict(self, lines: Lines, signature: str = ...) -> dict[str, np.ndarray]: ...
 
     def close(self) -> None: ...
 
@@ -56,21 +59,26 @@ class Parser:
     @property
     def tag_column(self) -> str | None:
         """The column that the model reads, "upos" or "xpos"; None if it reads only words."""
-        return self._backend.tag_column
+        return self._backend.manifest.get("tag_column")
 
-    def parse(self, sentences: Iterable[Input], tags: Iterable[Sequence[str]] | None = None) -> list[Sentence]:
+    @property
+    def reads_text(self) -> bool:
+        """Whether the model has a tokenizer."""
+        return bool(self._backend.manifest.get("reads_text"))
+
+    def parse(self, sentences: Iterable[Input], tags: Iterable[Sequence[str]] | None = None) -> Sentences:
         """Returns a parsed sentence for each input, in order.
 
         Args:
             sentences: Lists of words, or `Sentence`s, which keep all that the model does not predict.
             tags: A tag for each word, for a model that reads tags. `Sentence`s can bring their own.
         """
-        return list(self.stream(sentences, tags))
+        return Sentences(self.stream(sentences, tags))
 
     def stream(self, sentences: Iterable[Input], tags: Iterable[Sequence[str]] | None = None) -> Iterator[Sentence]:
         """Like `parse`, but lazy, in constant memory."""
         if isinstance(sentences, str | bytes | Sentence):
-            raise InputError('expected a list of sentences, such as [["A", "kutya", "ugat", "."]]')
+            raise InputError('expected a list of sentences, such as [["Az", "eb", "ugat"]]; for text, use parse_text')
         if tags is not None:
             sentences = self._with_tags(sentences, tags)
         # The workers parse one window while the caller takes the last one and supplies the next.
@@ -81,6 +89,25 @@ class Parser:
             earlier = later
         yield from earlier
 
+    def parse_text(self, text: str, *, by_line: bool = False) -> Sentences:
+        """Finds the sentences of a document and parses them. A blank line always ends a sentence.
+
+        Args:
+            by_line: Whether each line is one sentence.
+        """
+        return next(self.parse_texts([text], by_line=by_line))
+
+    def parse_texts(self, texts: Iterable[str], *, by_line: bool = False) -> Iterator[Sentences]:
+        """Like `parse_text` for each document, but lazy, and much quicker for short ones."""
+        if isinstance(texts, str):
+            raise InputError("expected a list of documents; for one, use parse_text")
+        for _, pieces in groupby(self._parse_pieces(([text] for text in texts), by_line), lambda pair: pair[0]):
+            yield Sentences(numbered(sentence for _, sentences in pieces for sentence in sentences))
+
+    def stream_text(self, chunks: Iterable[str], *, by_line: bool = False) -> Iterator[Sentence]:
+        """Like `parse_text`, in constant memory, for one document that comes in parts, such as a file's lines."""
+        return numbered(sentence for _, sentences in self._parse_pieces([chunks], by_line) for sentence in sentences)
+
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
         self._backend.close()
@@ -90,6 +117,39 @@ class Parser:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _parse_pieces(self, documents: Iterable[Iterable[str]], by_line: bool) -> Iterator[tuple[int, list[Sentence]]]:
+        """Yields the sentences of each piece, with the number of its document."""
+        if not self.reads_text:
+            raise InputError("this model has no tokenizer, so it takes only words")
+
+        def run(batch: list[tuple[int, Piece]]) -> list[tuple[int, list[Sentence]]]:
+            texts = [piece.text.encode() for _, piece in batch]
+            outputs = self._backend.predict({"text": texts}, TEXT_SIGNATURES[by_line])
+            if any(outputs["status"]):
+                raise InputError(max(outputs["status"]).decode())
+            answers = zip(batch, outputs["conllu"], outputs["confidence"], strict=True)
+            return [(number, read_piece(piece, *answer)) for (number, piece), *answer in answers]
+
+        running: deque[Future] = deque()
+        batch: list[tuple[int, Piece]] = []
+        size = 0
+        for number, chunks in enumerate(documents, 1):
+            checked = (_checked_text(chunk, number) for chunk in chunks)
+            for piece in cut(checked, by_line, lambda text: run([(0, Piece(text))])[0][1]):
+                if batch and (size + len(piece.text) > PIECE or len(batch) == (self._batch_size or 1000)):
+                    running.append(self._pool.submit(run, batch))
+                    batch, size = [], 0
+                batch.append((number, piece))
+                size += len(piece.text)
+                if len(running) > self._workers:
+                    yield from running.popleft().result()
+        if running:
+            running.append(self._pool.submit(run, batch))
+        elif batch:
+            yield from run(batch)
+        for future in running:
+            yield from future.result()
 
     def _with_tags(self, sentences: Iterable[Input], tags: Iterable[Sequence[str]]) -> Iterator[Sentence]:
         if self.tag_column is None:
@@ -172,7 +232,9 @@ class Parser:
             columns["form"] = [form for sentence in sentences for form in sentence]
         for name in _FIELDS.keys() & outputs.keys():
             values = outputs[name][present].tolist()
-            columns[_FIELDS[name]] = map(self._text.__getitem__, values) if outputs[name].dtype == object else values
+            # There is no end of new lemmas, so they are not remembered.
+            as_text: Callable = bytes.decode if name == "lemmas" else self._text.__getitem__
+            columns[_FIELDS[name]] = map(as_text, values) if outputs[name].dtype == object else values
         words = words_from_columns(columns)
         ends = outputs["lengths"].cumsum().tolist()
         return [
@@ -202,6 +264,16 @@ def _check_words(sentence: Input, number: int) -> None:
     forms = sentence.forms if isinstance(sentence, Sentence) else sentence
     if not all(map(isinstance, forms, repeat(str))) or "" in forms:
         raise InputError(f"{_name(sentence, number)}: each word must be a string that is not empty")
+
+
+def _checked_text(text: object, number: int) -> str:
+    if not isinstance(text, str):
+        raise InputError(f"document {number}: expected a string, found {type(text).__name__}")
+    try:
+        text.encode()
+    except UnicodeError:
+        raise InputError(f"document {number}: the text holds a lone surrogate") from None
+    return text
 
 
 def _words(sentence: Input) -> list[Word]:

@@ -26,9 +26,8 @@ class SavedModel:
 
     def __init__(self, path: PathLike) -> None:
         self.folder = find_export(path)
-        manifest = read_manifest(self.folder / EXPORT_MANIFEST)
-        self.tag_column: str | None = manifest.get("tag_column")
-        if manifest.get("text_ops"):
+        self.manifest = read_manifest(self.folder / EXPORT_MANIFEST)
+        if self.manifest.get("text_ops"):
             import_module("tensorflow_text")  # registers the tokenizer's ops
         config = tf.compat.v1.ConfigProto(inter_op_parallelism_threads=-1, intra_op_parallelism_threads=1)
         config.device_count["GPU"] = 0

@@ -8,7 +8,9 @@ from tfcharparse.layers.dropout import HashDropout
 from tfcharparse.layers.head_selection import HeadSelection
 from tfcharparse.layers.lookup import WordLookup
 from tfcharparse.layers.normalization import UnicodeNormalization
+from tfcharparse.layers.peephole_char_bilstm import PeepholeCharBiLSTM
 from tfcharparse.layers.pretrained import PretrainedLookup
+from tfcharparse.layers.stack_lstm import StackLSTM
 from tfcharparse.layers.tag_embedding import TagEmbedding
 
 __all__ = [
@@ -17,8 +19,10 @@ __all__ = [
     "CharacterPadding",
     "HashDropout",
     "HeadSelection",
+    "PeepholeCharBiLSTM",
     "PretrainedLookup",
     "SentenceBiLSTM",
+    "StackLSTM",
     "TagEmbedding",
     "UnicodeNormalization",
     "WordLookup",

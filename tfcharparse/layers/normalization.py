@@ -34,6 +34,13 @@ class UnicodeNormalization(keras.layers.Layer):
         self.form = form
 
     def call(self, words: tf.Tensor) -> tf.Tensor:
+        if self.form == "NFD":
+            return self._normalize(words)
+        # Most text is composed already, and one regular expression shows it.
+        composed = tf.strings.regex_full_match(tf.strings.reduce_join(words, separator=" "), _surely_composed())
+        return tf.reshape(tf.cond(composed, lambda: words, lambda: self._normalize(words)), [-1])
+
+    def _normalize(self, words: tf.Tensor) -> tf.Tensor:
         splits, codes = decode_utf8(words)
         index, table = _decompositions()
         # Row 0 is one zero: it keeps a character as it is.
@@ -111,3 +118,13 @@ def _compositions() -> tuple[Index, np.ndarray]:
         if len(first) == 1 and unicodedata.is_normalized("NFC", character):
             pairs[ord(first) << CODE_BITS | ord(pieces[-1])] = ord(character)
     return Index(list(pairs)), np.array([0, *pairs.values()], np.int32)
+
+
+@cache
+def _surely_composed() -> str:
+    """Matches valid text in which no character decomposes for good, or can join or pass the one before it."""
+    characters = map(chr, _decompositions()[0].keys[:-1])
+    changing = [ord(c) for c in characters if unicodedata.combining(c) or not unicodedata.is_normalized("NFC", c)]
+    codes = np.unique([*changing, *_compositions()[0].keys[:-1] % 2**CODE_BITS, *range(0xD800, 0xE000)])
+    runs = np.split(codes, np.flatnonzero(np.diff(codes) > 1) + 1)
+    return "[^" + "".join(rf"\x{{{run[0]:X}}}-\x{{{run[-1]:X}}}" for run in runs) + "]*"

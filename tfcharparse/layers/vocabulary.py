@@ -26,12 +26,12 @@ class StringIndex:
 
     def __init__(self, vocabulary: Sequence[str]) -> None:
         with tf.init_scope():
-            self.index = Index(_fingerprint(tf.constant(list(vocabulary), tf.string)).numpy())
+            self.index = Index(fingerprint(tf.constant(list(vocabulary), tf.string)).numpy())
 
     def __call__(self, strings: tf.Tensor) -> tf.Tensor:
-        return self.index(_fingerprint(strings))
+        return self.index(fingerprint(strings))
 
 
-def _fingerprint(strings: tf.Tensor) -> tf.Tensor:
+def fingerprint(strings: tf.Tensor) -> tf.Tensor:
     # Fingerprint64 is fixed across TensorFlow versions, and 62 bits make collisions negligible.
     return tf.strings.to_hash_bucket_fast(strings, 2**62)

@@ -2,15 +2,18 @@
 
 import dataclasses
 import math
+import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self, get_args, get_origin, get_type_hints
 
 from tfcharparse.errors import InputError
+from tfcharparse.models import representations
 
 _TRAINING_KEYS = """
     learning_rate weight_decay clip_norm average recombination steps check_every patience effort distilled_effort
     batch_words batch_size batch_sentences momentum decay decay_every word_min_count char_min_count max_words
+    select_by tokenizer lemmatizer
 """.split()
 
 
@@ -18,11 +21,12 @@ _TRAINING_KEYS = """
 class Config:
     """What every scorer has. docs/training.md explains each key."""
 
-    scorer: ClassVar[str]
+    predicts_tags: ClassVar[bool] = False
     may_be_zero: ClassVar[tuple[str, ...]] = ("steps", "check_every", "patience", "average")
 
+    scorer: str
     oracle: Literal["attardi", "swap_eager", "swap_lazy"]
-    representations: tuple[Literal["lookup", "pretrained", "char_cnn", "char_bilstm"], ...]
+    representations: tuple[str, ...]
     normalization: Literal["NFC", "NFD"]
 
     word_dim: int
@@ -35,11 +39,11 @@ class Config:
     char_length: int = 32
     char_min_count: int
     char_dropout: float = 0.0
-    kernel_widths: tuple[int, ...]
-    kernel_channels: int
+    kernel_widths: tuple[int, ...] = (3, 5, 7, 9)
+    kernel_channels: int = 64
     char_lstm_units: int = 128
 
-    optimizer: Literal["adamw", "sgd"]
+    optimizer: Literal["adamw", "sgd", "plain_sgd"]
     learning_rate: float
     weight_decay: float
     momentum: float = 0.9
@@ -47,11 +51,14 @@ class Config:
     decay_every: int = 2000
     clip_norm: float
     average: float
-    dropout: float
     recombination: float = 0.0
     steps: int = 0
     check_every: int = 0
     patience: int = 0
+    select_by: Literal["las", "uas"] = "las"
+
+    tokenizer: bool = False
+    lemmatizer: bool = False
 
     def __post_init__(self) -> None:
         for name, value in dataclasses.asdict(self).items():
@@ -64,11 +71,16 @@ class Config:
                     raise InputError(f"{name} must be below 1")
         if self.char_length < max(5, *self.kernel_widths):
             raise InputError("char_length must be at least 5, and at least the widest kernel")
+        if (self.tokenizer or self.lemmatizer) and not self.predicts_tags:
+            raise InputError("tokenizer and lemmatizer are for the presets that predict tags")
+        choices = [module.name for module in pkgutil.iter_modules(representations.__path__)]
+        if not set(self.representations) <= set(choices):
+            raise InputError(f"bad value for representations: choose from {', '.join(choices)}")
 
     def updated(self, settings: Mapping[str, Any]) -> Self:
         """A copy with some keys changed. Values may be strings, as on the command line."""
         types = get_type_hints(type(self))
-        names = [field.name for field in dataclasses.fields(self)]
+        names = [field.name for field in dataclasses.fields(self) if field.name != "scorer"]
         changes = {}
         for name, value in settings.items():
             if name not in names:
@@ -88,8 +100,8 @@ class Config:
 
 @dataclass(frozen=True, kw_only=True)
 class FeedForwardConfig(Config):
-    scorer: ClassVar[str] = "feedforward"
-
+    scorer: str = "feedforward"
+    dropout: float
     tag_column: Literal["auto", "upos", "xpos"] = "auto"
     tag_dim: int = 32
     label_dim: int = 32
@@ -100,9 +112,27 @@ class FeedForwardConfig(Config):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BiLSTMConfig(Config):
-    scorer: ClassVar[str] = "bilstm"
+class StackLSTMConfig(Config):
+    scorer: str = "stack_lstm"
+    oracle: Literal["swap_eager", "swap_lazy"]
+    tag_column: Literal["none", "auto", "upos", "xpos"] = "none"
+    tag_dim: int = 12
+    label_dim: int = 20
+    action_dim: int = 20
+    token_dim: int = 100
+    lstm_units: int = 100
+    lstm_layers: int = 2
+    hidden_dim: int = 100
+    singleton_dropout: float = 0.0
+    batch_sentences: int = 8
 
+
+@dataclass(frozen=True, kw_only=True)
+class BiLSTMConfig(Config):
+    predicts_tags: ClassVar[bool] = True
+
+    scorer: str = "bilstm"
+    dropout: float
     transformer: str = ""
     transformer_layers: int = 8
     transformer_dropout: float = 0.2

@@ -1,52 +1,68 @@
 """A trainable model on disk: JSON and weights, with no pickle."""
 
 import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-
-import numpy as np
 
 from tfcharparse.errors import ModelError
 from tfcharparse.models.config import Config
 from tfcharparse.models.manifest import MODEL_MANIFEST, dump_manifest, read_manifest
+from tfcharparse.models.pipeline import Pipeline, lemma_categories
 from tfcharparse.models.presets import PRESETS
-from tfcharparse.models.scorer import Scorer, create_model
+from tfcharparse.models.scorer import create_model
 from tfcharparse.models.vocabularies import Vocabularies
+from tfcharparse.text.edits import Edits
+from tfcharparse.text.rewriter import Rewriter
+from tfcharparse.text.tokenizer import TextVocabularies, Tokenizer
 
-WEIGHTS = "model.weights.h5"
 
-
-def save_model(model: Scorer, folder: Path) -> None:
-    content = {
-        "scorer": model.settings.scorer,
-        "config": dataclasses.asdict(model.settings),
-        "vocabularies": vars(model.known),
-    }
+def save_model(pipeline: Pipeline, folder: Path) -> None:
+    config = dataclasses.asdict(pipeline.scorer.settings)
+    content = {"scorer": config.pop("scorer"), "config": config}
+    for name, part in vars(pipeline).items():
+        if part is not None:
+            content["vocabularies" if name == "scorer" else name] = vars(part.known)
+            part.save_weights(_weights(folder, name))
     (folder / MODEL_MANIFEST).write_text(dump_manifest(content), encoding="utf-8")
-    model.save_weights(folder / WEIGHTS)
 
 
 def load_config(folder: Path) -> Config:
     if not (folder / MODEL_MANIFEST).is_file():
-        raise ModelError(f"{folder}: not a model folder (an export cannot be trained)")
+        raise ModelError(f"{folder}: not a model folder (an export holds too little for this)")
     content = read_manifest(folder / MODEL_MANIFEST)
     for preset in PRESETS.values():
         if preset.scorer == content.get("scorer"):
-            return preset.updated(content["config"])
+            with _reading(folder / MODEL_MANIFEST):
+                return preset.updated(content["config"])
     raise ModelError(f"{folder}: unknown scorer {content.get('scorer')!r}")
 
 
-def load_model(folder: Path) -> Scorer:
-    model = create_model(load_config(folder), Vocabularies(**read_manifest(folder / MODEL_MANIFEST)["vocabularies"]))
+def load_model(folder: Path) -> Pipeline:
+    config, content = load_config(folder), read_manifest(folder / MODEL_MANIFEST)
+    with _reading(folder / MODEL_MANIFEST):
+        known = Vocabularies(**content["vocabularies"])
+        categories = lemma_categories(known.tags)
+        pipeline = Pipeline(
+            create_model(config, known),
+            Tokenizer(TextVocabularies(**content["tokenizer"])) if "tokenizer" in content else None,
+            Rewriter(Edits(**content["expander"]), [0]) if "expander" in content else None,
+            Rewriter(Edits(**content["lemmatizer"]), categories) if "lemmatizer" in content else None,
+        )
+    for name, part in vars(pipeline).items():
+        if part is not None:
+            with _reading(_weights(folder, name)):
+                part.load_weights(_weights(folder, name))
+    return pipeline
+
+
+def _weights(folder: Path, part: str) -> Path:
+    return folder / f"{'model' if part == 'scorer' else part}.weights.h5"
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     try:
-        model.load_weights(folder / WEIGHTS)
-    except (OSError, ValueError, KeyError) as error:
-        raise ModelError(f"{folder / WEIGHTS}: damaged model: {str(error).splitlines()[0]}") from None
-    return model
-
-
-def copy_weights(source: Scorer, target: Scorer) -> None:
-    """Into a model whose vocabularies have grown. The new rows and columns keep their initial values."""
-    for old, new in zip(source.weights, target.weights, strict=True):
-        value = np.array(new.numpy())
-        value[tuple(map(slice, old.shape))] = old.numpy()
-        new.assign(value)
+        yield
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise ModelError(f"{path}: damaged model: {str(error).splitlines()[0]}") from None

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tfcharparse.models.config import BiLSTMConfig, Config, FeedForwardConfig
+from tfcharparse.models.config import BiLSTMConfig, Config, FeedForwardConfig, StackLSTMConfig
 
 _DEFAULT = BiLSTMConfig(
     oracle="swap_lazy",
@@ -23,6 +23,8 @@ _DEFAULT = BiLSTMConfig(
     average=0.0,
     dropout=0.3,
     recombination=0.4,
+    tokenizer=True,
+    lemmatizer=True,
 )
 
 # Appendix C of Yu & Vu.
@@ -32,8 +34,6 @@ _YU_VU = FeedForwardConfig(
     normalization="NFC",
     word_dim=256,
     char_min_count=6,
-    kernel_widths=(3, 5, 7, 9),
-    kernel_channels=64,
     optimizer="sgd",
     learning_rate=0.1,
     weight_decay=1e-4,
@@ -44,6 +44,30 @@ _YU_VU = FeedForwardConfig(
     check_every=2000,
     patience=3,
 )
+
+# Ballesteros, Dyer & Smith update after each sentence, clip at 5, and take 1e-6 of each weight at a rate of 0.1.
+# For batches of 8, the clipping grows by the root of that, and the weight decay in proportion.
+_BALLESTEROS = StackLSTMConfig(
+    oracle="swap_eager",
+    representations=("char_peephole",),
+    normalization="NFC",
+    word_dim=32,
+    word_min_count=1,
+    char_dim=100,
+    char_length=128,
+    char_min_count=1,
+    char_lstm_units=50,
+    optimizer="plain_sgd",
+    learning_rate=0.1,
+    decay=0.08,
+    weight_decay=8e-5,
+    clip_norm=14.0,
+    average=0.0,
+    check_every=312,
+    patience=4,
+    select_by="uas",
+)
+_BALLESTEROS_WORDS = replace(_BALLESTEROS, representations=("lookup",), singleton_dropout=0.2)
 
 PRESETS: dict[str, Config] = {
     "default": _DEFAULT,
@@ -68,4 +92,8 @@ PRESETS: dict[str, Config] = {
     "yu2017-cnn-word": replace(_YU_VU, representations=("char_cnn", "lookup")),
     "yu2017-lstm-w2v": replace(_YU_VU, representations=("char_bilstm", "pretrained")),
     "yu2017-cnn-w2v": replace(_YU_VU, representations=("char_cnn", "pretrained")),
+    "ballesteros2015-words": _BALLESTEROS_WORDS,
+    "ballesteros2015-chars": _BALLESTEROS,
+    "ballesteros2015-words-pos": replace(_BALLESTEROS_WORDS, tag_column="auto"),
+    "ballesteros2015-chars-pos": replace(_BALLESTEROS, tag_column="auto"),
 }

@@ -30,6 +30,7 @@ class Annotation(NamedTuple):
     heads: tf.Tensor  # the decoder's, unless the scorer knows better
     columns: dict[str, tuple[Sequence[str], tf.Tensor]]  # by output name: the values, and each node's index
     evidence: list[tf.Tensor]  # log-probabilities from which confidence is estimated
+    tags: tf.Tensor | None = None  # indices into `Vocabularies.tags`
 
 
 class Scorer(keras.Model):
@@ -63,6 +64,10 @@ class Scorer(keras.Model):
         actions = [np.array([ids[name] for name in example.actions], np.int32) for example in examples]
         return list(replay(self.machine, [len(example) for example in examples], actions))
 
+    def epoch_steps(self, examples: Sequence[Example]) -> float:
+        """Batches in one pass over the examples."""
+        raise NotImplementedError
+
     def default_steps(self, examples: Sequence[Example]) -> int:
         """How long to train when the config's `steps` is 0."""
         raise NotImplementedError
@@ -89,6 +94,14 @@ class Scorer(keras.Model):
     def score(self, encoded: Tensors, view: View) -> tf.Tensor:
         """Logits, [rows, actions]."""
         raise NotImplementedError
+
+    def memory(self, encoded: Tensors) -> Tensors:
+        """What the scorer carries from step to step, as it is before the first. `View.memory` holds it."""
+        return {}
+
+    def remember(self, encoded: Tensors, view: View, actions: tf.Tensor) -> Tensors:
+        """The memory after the chosen actions."""
+        return view.memory
 
     def annotate(self, encoded: Tensors, nodes: Nodes, heads: tf.Tensor, actions: tf.Tensor) -> Annotation:
         """Labels the tree, given each node's head node and the action that attached it."""

@@ -1,49 +1,18 @@
-"""The word representations that a config asks for, joined."""
+"""What a scorer reads: the word representations that a config asks for, and tags."""
 
-from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import keras
 import tensorflow as tf
 
 from tfcharparse import layers
-from tfcharparse.layers.character_padding import SYMBOLS
+from tfcharparse.errors import InputError
+from tfcharparse.models import representations
 from tfcharparse.models.config import Config
-from tfcharparse.models.vocabularies import Vocabularies
-
-
-def _padding(config: Config, known: Vocabularies) -> keras.layers.Layer:
-    return layers.CharacterPadding(known.alphabet, config.char_length, config.char_dropout)
-
-
-def _char_cnn(config: Config, known: Vocabularies) -> list[keras.layers.Layer]:
-    size = len(SYMBOLS) + len(known.alphabet)
-    return [
-        _padding(config, known),
-        layers.CharCNN(size, config.char_dim, config.kernel_widths, config.kernel_channels),
-    ]
-
-
-def _char_bilstm(config: Config, known: Vocabularies) -> list[keras.layers.Layer]:
-    size = len(SYMBOLS) + len(known.alphabet)
-    return [_padding(config, known), layers.CharBiLSTM(size, config.char_dim, config.char_lstm_units)]
-
-
-def _lookup(config: Config, known: Vocabularies) -> list[keras.layers.Layer]:
-    return [layers.WordLookup(known.words, config.word_dim, config.lowercase, config.word_dropout)]
-
-
-def _pretrained(config: Config, known: Vocabularies) -> list[keras.layers.Layer]:
-    return [layers.PretrainedLookup(known.pretrained_words, known.words, known.pretrained_dim, config.lowercase)]
-
-
-# Each is a chain of layers from string [words] to [words, features].
-REPRESENTATIONS: dict[str, Callable[[Config, Vocabularies], list[keras.layers.Layer]]] = {
-    "char_cnn": _char_cnn,
-    "char_bilstm": _char_bilstm,
-    "lookup": _lookup,
-    "pretrained": _pretrained,
-}
+from tfcharparse.models.vocabularies import TAG_COLUMNS, Vocabularies
+from tfcharparse.treebank.sentence import EMPTY
+from tfcharparse.treebank.tokens import escape
 
 
 class WordEncoder(keras.layers.Layer):
@@ -52,7 +21,10 @@ class WordEncoder(keras.layers.Layer):
     def __init__(self, config: Config, known: Vocabularies, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.normalization = layers.UnicodeNormalization(config.normalization)
-        self.chains = {name: REPRESENTATIONS[name](config, known) for name in config.representations}
+        self.chains = {
+            name: import_module(f"{representations.__name__}.{name}").chain(config, known)
+            for name in config.representations
+        }
         self.width = self(tf.constant(["a"])).shape[1]
 
     def call(self, words: tf.Tensor, training: bool = False) -> tf.Tensor:
@@ -64,3 +36,15 @@ class WordEncoder(keras.layers.Layer):
                 part = layer(part, training=training)
             parts.append(part)
         return tf.concat(parts, 1)
+
+
+def tag_lookup(column: str, width: int, known: Vocabularies) -> tuple[str, layers.WordLookup]:
+    """The column that "auto", "upos" or "xpos" stands for, and an embedding of its tags."""
+    if column == "auto":
+        column = "xpos" if "xpos" in known.filled_columns else "upos"
+    if column not in known.filled_columns:
+        raise InputError(f"this preset reads tags, but the training data's {column.upper()} is empty")
+    tags = dict.fromkeys(escape(tag[TAG_COLUMNS.index(column)]) for tag in known.tags)
+    lookup = layers.WordLookup([tag for tag in tags if tag != EMPTY], width)
+    lookup.build((None,))
+    return column, lookup

@@ -19,7 +19,7 @@ class RemoteModel:
         self._stub = prediction_service_pb2_grpc.PredictionServiceStub(self._channel)
         try:
             manifest = self.predict({"request": [b""]}, "describe")["manifest"][0]
-            self.tag_column: str | None = parse_manifest(manifest, address)["tag_column"]
+            self.manifest = parse_manifest(manifest, address)
         except Exception:
             self.close()
             raise

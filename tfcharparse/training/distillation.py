@@ -1,36 +1,43 @@
 """A teacher's trees for unlabelled text."""
 
-from itertools import islice
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
 from tfcharparse.errors import InputError
+from tfcharparse.files import read_text
+from tfcharparse.inference.documents import cut
 from tfcharparse.inference.parser import Parser
 from tfcharparse.inference.runtime import SavedModel, usable_cores
 from tfcharparse.treebank.conll import write_conll
 from tfcharparse.treebank.tokens import read_tokens
 
 SENTENCES_PER_PART = 2000
+PIECES_PER_PART = 4
 
 
-def label(teacher: Path, text: Path, folder: Path, encoding: str) -> list[Path]:
+def label(teacher: Path, text: Path, folder: Path, encoding: str, running_text: bool) -> list[Path]:
     """Writes model-labelled CoNLL-U in parts. A part that an interrupted run finished is kept."""
-    total = sum(1 for _ in read_tokens(text, encoding))
-    if not total:
-        raise InputError(f"{text}: no sentences")
     folder.mkdir(exist_ok=True)
-    parts = [folder / f"{start:09}.conllu" for start in range(0, total, SENTENCES_PER_PART)]
-    if all(part.exists() for part in parts):
-        return parts
-    sentences = read_tokens(text, encoding)
-    parser = Parser(SavedModel(teacher), usable_cores())
-    with parser, tqdm(total=total, desc="labelling", unit="sentence") as bar:
+    with Parser(SavedModel(teacher), usable_cores()) as parser:
         if parser.tag_column:
             raise InputError(f"{teacher} reads tags, so it cannot label bare words")
-        for part in parts:
-            chunk = list(islice(sentences, SENTENCES_PER_PART))
+
+        def chunks() -> Iterator[list[Any]]:
+            items: Iterator[Any] = read_tokens(text, encoding)
+            if running_text:
+                items = (p.text for p in cut(read_text(text, encoding), False, parser.parse_text) if p.text.strip())
+            return iter(lambda: list(islice(items, PIECES_PER_PART if running_text else SENTENCES_PER_PART)), [])
+
+        # A first pass finds a bad line now, and not after an hour.
+        parts = [folder / f"{number:09}.conllu" for number, _ in enumerate(chunks())]
+        if not parts:
+            raise InputError(f"{text}: no sentences")
+        for part, chunk in zip(tqdm(parts, desc="labelling", unit="part"), chunks(), strict=True):
             if not part.exists():
-                write_conll(parser.parse(chunk), part, confidence=True)
-            bar.update(len(chunk))
+                parsed = chain(*parser.parse_texts(chunk)) if running_text else parser.parse(chunk)
+                write_conll(parsed, part, confidence=True)
     return parts

@@ -13,7 +13,7 @@ from tfcharparse.data.example import Example
 from tfcharparse.errors import Error
 from tfcharparse.models.scorer import Scorer
 from tfcharparse.training.dev import DevSet
-from tfcharparse.training.optimizer import Updater, assign
+from tfcharparse.training.optimizer import OPTIMIZERS, Updater, assign
 from tfcharparse.training.workspace import Arrays, Workspace
 
 CHECKS = 10  # in a run whose config does not say how often
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 class Progress:
     step: int = 0
     best_step: int = 0
-    best_las: float = -1.0
+    best_score: float = -1.0
     checks_without_gain: int = 0
 
 
@@ -32,7 +32,9 @@ def fit(
     model: Scorer, examples: Sequence[Example], dev: DevSet, steps: int, seed: int, workspace: Workspace
 ) -> Progress:
     """Leaves the model with the weights that scored best on dev."""
-    config, updater, progress = model.settings, Updater(model, steps), Progress()
+    config, progress = model.settings, Progress()
+    optimizer = OPTIMIZERS[config.optimizer](config, steps, model.epoch_steps(examples))
+    updater = Updater(model, optimizer, config.average, config.weight_decay if config.optimizer == "sgd" else 0.0)
     check_every = config.check_every or math.ceil(steps / CHECKS)
     best: Arrays = []
     if saved := workspace.restore():
@@ -58,8 +60,8 @@ def fit(
             with updater.averaged():
                 scores = dev.score()
                 progress.checks_without_gain += 1
-                if scores.las > progress.best_las:
-                    progress = Progress(progress.step, progress.step, scores.las)
+                if (score := getattr(scores, config.select_by)) > progress.best_score:
+                    progress = Progress(progress.step, progress.step, score)
                     best = [weight.numpy() for weight in model.trainable_weights]
             loss, losses, shown = sum(losses) / len(losses), [], {"dev LAS": f"{scores.las:.2f}"}
             with writer.as_default(progress.step):

@@ -8,12 +8,12 @@ import keras
 import tensorflow as tf
 
 from tfcharparse.models.config import Config
-from tfcharparse.models.scorer import Batch, Scorer, Tensors
+from tfcharparse.models.scorer import Batch, Tensors
 
 WARM_UP = 0.04
 
 
-def _adamw(config: Config, steps: int) -> keras.optimizers.Optimizer:
+def _adamw(config: Config, steps: int, epoch_steps: float) -> keras.optimizers.Optimizer:
     warm_up = max(1, round(WARM_UP * steps))
 
     def rate() -> tf.Tensor:
@@ -26,23 +26,35 @@ def _adamw(config: Config, steps: int) -> keras.optimizers.Optimizer:
     return optimizer
 
 
-def _sgd(config: Config, steps: int) -> keras.optimizers.Optimizer:
+def _sgd(config: Config, steps: int, epoch_steps: float) -> keras.optimizers.Optimizer:
     rate = keras.optimizers.schedules.ExponentialDecay(config.learning_rate, config.decay_every, config.decay, True)
     return keras.optimizers.SGD(rate, config.momentum, global_clipnorm=config.clip_norm)
 
 
-OPTIMIZERS = {"adamw": _adamw, "sgd": _sgd}
+def _plain_sgd(config: Config, steps: int, epoch_steps: float) -> keras.optimizers.Optimizer:
+    rate = keras.optimizers.schedules.InverseTimeDecay(config.learning_rate, epoch_steps, config.decay, True)
+    return keras.optimizers.SGD(rate, weight_decay=config.weight_decay, global_clipnorm=config.clip_norm)
+
+
+OPTIMIZERS = {"adamw": _adamw, "sgd": _sgd, "plain_sgd": _plain_sgd}
 
 
 class Updater:
-    """Calling it with a batch takes one step and returns the loss."""
+    """Calling it with a batch takes one step and returns the loss.
 
-    def __init__(self, model: Scorer, steps: int) -> None:
-        self.model, config = model, model.settings
+    Args:
+        model: Has `gradients(batch)`, as a `Scorer` does.
+        average: The memory of the weight average; 0 keeps none.
+        l2: The penalty on dense and convolution kernels.
+    """
+
+    def __init__(
+        self, model: keras.Model, optimizer: keras.optimizers.Optimizer, average: float = 0.0, l2: float = 0.0
+    ) -> None:
+        self.model, self.optimizer, self.average, self.l2 = model, optimizer, average, l2
         self.weights = model.trainable_weights
-        self.optimizer = OPTIMIZERS[config.optimizer](config, steps)
         self.optimizer.build(self.weights)
-        self.averages = [tf.Variable(weight.numpy()) for weight in self.weights] if config.average else []
+        self.averages = [tf.Variable(weight.numpy()) for weight in self.weights] if average else []
         self._step: Any = None
 
     @property
@@ -72,17 +84,14 @@ class Updater:
         return loss
 
     def _apply(self, gradients: list[tf.Tensor]) -> None:
-        config = self.model.settings
-        if config.optimizer == "sgd":
-            # L2 on dense and convolution kernels only, as in Yu's code.
-            gradients = [
-                gradient + 2 * config.weight_decay * weight if _is_penalised(weight) else gradient
-                for gradient, weight in zip(gradients, self.weights, strict=True)
-            ]
+        gradients = [
+            gradient + 2 * self.l2 * weight if self.l2 and _is_penalised(weight) else gradient
+            for gradient, weight in zip(gradients, self.weights, strict=True)
+        ]
         step = tf.cast(self.optimizer.iterations, tf.float32)
         self.optimizer.apply(gradients, self.weights)
         # A plain mean at first, a moving average once that would remember longer.
-        keep = tf.minimum(config.average, step / (step + 1))
+        keep = tf.minimum(self.average, step / (step + 1))
         for average, weight in zip(self.averages, self.weights, strict=False):
             average.assign(keep * average + (1 - keep) * weight)
 

@@ -14,15 +14,17 @@ from tfcharparse.data.treebank import Treebank
 from tfcharparse.errors import InputError
 from tfcharparse.inference.saved_model import write_saved_model
 from tfcharparse.models.config import BiLSTMConfig, Config
-from tfcharparse.models.folder import copy_weights, load_model, save_model
+from tfcharparse.models.folder import load_model, save_model
 from tfcharparse.models.manifest import SAVED_MODEL, find_export
-from tfcharparse.models.scorer import Scorer, create_model
+from tfcharparse.models.pipeline import Pipeline, copy_weights
+from tfcharparse.models.scorer import create_model
 from tfcharparse.models.transformer import FrozenTransformer
 from tfcharparse.models.vocabularies import Vocabularies
 from tfcharparse.training.context import add_contexts
 from tfcharparse.training.dev import DevSet
 from tfcharparse.training.distillation import label
 from tfcharparse.training.loop import fit
+from tfcharparse.training.text import with_text_models
 from tfcharparse.training.vectors import read_vectors, train_cbow
 from tfcharparse.training.workspace import Workspace
 
@@ -42,11 +44,14 @@ class Resources:
     teacher: Path | None = None
     unlabelled: Path | None = None
     encoding: str = "utf-8"
+    running_text: bool = False  # whether `unlabelled` is, in place of the `tokens` format
 
     def check(self, config: Config) -> None:
         needs_vectors = "pretrained" in config.representations and not self.init_from
         if self.teacher and not (self.unlabelled and isinstance(config, BiLSTMConfig)):
             raise InputError("--teacher needs --unlabelled, and a preset that reads only words")
+        if self.running_text and not self.teacher:
+            raise InputError("--input text needs --teacher")
         if needs_vectors and not (self.vectors or self.unlabelled):
             raise InputError("this preset needs word vectors: give --vectors FILE, or --unlabelled FILE to train them")
         if self.vectors and not needs_vectors:
@@ -61,7 +66,8 @@ class Resources:
             "--vectors": self.vectors,
             "--unlabelled": self.unlabelled,
         }
-        return {option: _digest(path) if path else None for option, path in files.items()}
+        reading = {"--encoding": self.encoding, "--input": "text" if self.running_text else "tokens"}
+        return {**reading, **{option: _digest(path) if path else None for option, path in files.items()}}
 
 
 def train(treebank: Treebank, config: Config, workspace: Workspace, resources: Resources, seed: int) -> None:
@@ -70,8 +76,9 @@ def train(treebank: Treebank, config: Config, workspace: Workspace, resources: R
     workspace.begin(run)
     silver: list[Example] = []
     if resources.teacher and resources.unlabelled and isinstance(config, BiLSTMConfig):
-        parts = label(resources.teacher, resources.unlabelled, workspace.folder / "labelled", resources.encoding)
-        built = Treebank.from_files(parts, data_dir=workspace.folder / "labelled")
+        folder = workspace.folder / "labelled"
+        parts = label(resources.teacher, resources.unlabelled, folder, resources.encoding, resources.running_text)
+        built = Treebank.from_files(parts, data_dir=folder)
         silver = [example for example in built.examples("train", config.oracle) if example.actions]
         config = replace(config, dropout=config.distilled_dropout, effort=config.distilled_effort)
 
@@ -80,17 +87,20 @@ def train(treebank: Treebank, config: Config, workspace: Workspace, resources: R
         transformer = FrozenTransformer(config.transformer, config.transformer_layers)
         add_contexts(gold + silver + dev, transformer)
     keras.utils.set_random_seed(seed)
-    model = _initial_model(gold + silver, config, resources, transformer.width if transformer else 0, seed)
+    pipeline = _initial_pipeline(gold + silver, config, resources, transformer.width if transformer else 0, seed)
+    model = pipeline.scorer
     steps = config.steps or model.default_steps(gold + silver)
     logger.info("training on %d sentences (%d model-labelled), up to %d steps", len(gold + silver), len(silver), steps)
 
     dev_set = DevSet(model, dev)
     progress = fit(model, _mixture(gold, silver, config, seed), dev_set, steps, seed, workspace)
     dev_set.calibrate()
+    pipeline = with_text_models(pipeline, gold, seed)
     with workspace.publishing() as folder:
-        save_model(model, folder)
-        write_saved_model(model, transformer, folder / SAVED_MODEL)
-    logger.info("wrote %s: dev LAS %.2f at step %d", workspace.output, progress.best_las, progress.best_step)
+        save_model(pipeline, folder)
+        write_saved_model(pipeline, transformer, folder / SAVED_MODEL)
+    best = f"dev {config.select_by.upper()} {progress.best_score:.2f} at step {progress.best_step}"
+    logger.info("wrote %s: %s", workspace.output, best)
 
 
 def _train_and_dev(treebank: Treebank, oracle: str) -> tuple[list[Example], list[Example]]:
@@ -119,26 +129,26 @@ def _mixture(gold: list[Example], silver: list[Example], config: Config, seed: i
     return gold * max(1, copies // 4) + recombine(gold, copies, config.recombination, config.oracle, seed)
 
 
-def _initial_model(
+def _initial_pipeline(
     examples: list[Example], config: Config, resources: Resources, context_dim: int, seed: int
-) -> Scorer:
+) -> Pipeline:
     if resources.init_from:
         source = load_model(resources.init_from)
-        if source.tag_column:
-            config = config.updated({"tag_column": source.tag_column})
-        model = create_model(config, source.known.grown(examples, config))
-        copy_weights(source, model)
-        return model
+        if source.scorer.tag_column:
+            config = config.updated({"tag_column": source.scorer.tag_column})
+        model = create_model(config, source.scorer.known.grown(examples, config))
+        copy_weights(source.scorer, model)
+        return replace(source, scorer=model)
     known = Vocabularies(context_dim=context_dim).grown(examples, config)
     if "pretrained" not in config.representations:
-        return create_model(config, known)
+        return Pipeline(create_model(config, known))
     if resources.vectors:
         words, vectors = read_vectors(resources.vectors, config)
     elif resources.unlabelled:
         words, vectors = train_cbow(resources.unlabelled, config, seed, resources.encoding)
     model = create_model(config, replace(known, pretrained_words=words, pretrained_dim=vectors.shape[1]))
     model.words.chains["pretrained"][0].fixed.embeddings.assign(vectors)
-    return model
+    return Pipeline(model)
 
 
 def _digest(path: Path) -> str:

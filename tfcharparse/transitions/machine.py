@@ -22,6 +22,8 @@ SWAPS_PER_WORD = 4
 CHILDREN = ("lc0", "lc1", "rc0", "rc1")
 GUARD = 4  # empty cells beside each stack and buffer, so that deep slots read node 0
 
+Memory = dict[str, tf.Tensor]
+
 
 class View(NamedTuple):
     """What a policy sees of the unfinished sentences, a row each."""
@@ -30,6 +32,7 @@ class View(NamedTuple):
     nodes: tf.Tensor  # [rows, positions]
     labels: tf.Tensor | None  # [rows, positions]: 1 + label id, 0 without one; None if the template has no children
     penalty: tf.Tensor  # [rows, actions]: 0 where legal, else ILLEGAL
+    memory: Memory  # as the policy left it
 
 
 class Steps(NamedTuple):
@@ -42,8 +45,8 @@ class Steps(NamedTuple):
     notes: tuple[tf.Tensor, ...]
 
 
-# Returns the chosen actions, and any [rows, width] tensors to keep.
-Policy = Callable[[View], tuple[tf.Tensor, tuple[tf.Tensor, ...]]]
+# Returns the chosen actions, any [rows, width] tensors to keep, and its memory for the next step.
+Policy = Callable[[View], tuple[tf.Tensor, tuple[tf.Tensor, ...], Memory]]
 
 
 class Machine:
@@ -87,7 +90,7 @@ class Machine:
             for weights in ({"s0": 6, "s1": 6, "s2": 6, "b0": 3}, {"s0": 1, "s1": -1})
         )
 
-    def run(self, nodes: Nodes, policy: Policy, note_specs: Sequence[tuple[tf.DType, int]]) -> Steps:
+    def run(self, nodes: Nodes, policy: Policy, note_specs: Sequence[tuple[tf.DType, int]], memory: Memory) -> Steps:
         """Steps all sentences together until each is a tree. `note_specs` gives each note's type and width."""
         width = len(self.slots)
         is_word = tf.cast(nodes.position > 0, tf.int32)
@@ -98,20 +101,22 @@ class Machine:
             for dtype, *size in [(tf.int32, width), (tf.int32,), *note_specs]
         ]
 
-        def advance(step: tf.Tensor, cells: tf.Tensor, registers: tf.Tensor, tree: tf.Tensor, logs: list) -> tuple:
+        def advance(
+            step: tf.Tensor, cells: tf.Tensor, registers: tf.Tensor, tree: tf.Tensor, memory: Memory, logs: list
+        ) -> tuple:
             addresses, _arcs_left, swaps_left = tf.split(registers, [width, 1, 1], 1)
             window = tf.gather(cells, addresses)
             sign = tf.sign(tf.minimum(window @ self.order_weights, swaps_left))
             penalty = tf.gather_nd(self.penalties, tf.gather(is_word, window) @ self.situation_weights + sign)
-            action, notes = policy(View(step, *self._look(window, tree), penalty))
+            action, notes, memory = policy(View(step, *self._look(window, tree), penalty, memory))
 
             moved = tf.gather(window, tf.gather(self.sources, action), batch_dims=1)
             cells = tf.tensor_scatter_nd_update(cells, tf.expand_dims(addresses, 2), moved)
             if self.has_children:
                 tree = _attach(tree, *self._arc(window, action), tf.gather(self.action_labels, action))
             registers += tf.gather(self.deltas, action)
-            entries = (window, action, *notes)
-            return step + 1, cells, registers, tree, [log.write(step, x) for log, x in zip(logs, entries, strict=True)]
+            logs = [log.write(step, entry) for log, entry in zip(logs, (window, action, *notes), strict=True)]
+            return step + 1, cells, registers, tree, memory, logs
 
         def advance_twice(*state: Any) -> tuple:
             """A derivation has an even number of steps, and a turn of the loop costs as much as several ops."""
@@ -121,7 +126,7 @@ class Machine:
         *_, logs = tf.while_loop(
             lambda step, cells, registers, *_: tf.size(registers) > 0,
             advance_twice,
-            (0, *self._start(nodes), tree, logs),
+            (0, *self._start(nodes), tree, memory, logs),
             parallel_iterations=1,
         )
         window, action, *notes = (log.concat() for log in logs)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tfcharparse.transitions.machine import Machine, View
+from tfcharparse.transitions.machine import Machine, Memory, View
 from tfcharparse.transitions.nodes import Nodes
 
 SENTENCES_AT_ONCE = 2000
@@ -32,11 +32,12 @@ def replay(machine: Machine, lengths: Sequence[int], actions: Sequence[np.ndarra
         offset_of_node = tf.gather(offsets, tf.maximum(nodes.sentence, 0))
         s0 = machine.shown.index("s0")
 
-        def follow(view: View) -> tuple[tf.Tensor, tuple[tf.Tensor, ...]]:
+        def follow(view: View) -> tuple[tf.Tensor, tuple[tf.Tensor, ...], Memory]:
             action = tf.gather(gold, tf.gather(offset_of_node, view.nodes[:, s0]) + view.step)
-            return action, (view.nodes, view.nodes[:, :0] if view.labels is None else view.labels, view.penalty == 0)
+            labels = view.nodes[:, :0] if view.labels is None else view.labels
+            return action, (view.nodes, labels, view.penalty == 0), {}
 
-        steps = machine.run(nodes, follow, specs)
+        steps = machine.run(nodes, follow, specs, {})
         seen, labels, legal = steps.notes
         order = tf.argsort(tf.gather(nodes.sentence, steps.top[:, 0]), stable=True)
         small = [tf.cast(x, tf.int16) for x in (tf.gather(nodes.position, seen), labels)]

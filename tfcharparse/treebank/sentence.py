@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 
 EMPTY = "_"
 MAX_WORDS = 10_000
+NO_SPACE = "SpaceAfter=No"
 
 
 class Word(NamedTuple):
     """The ten CoNLL columns, and the chance that a predicted head and label are right.
 
     `head` is 0 for a root and None where unknown. In CoNLL-X, `deps` and `misc` hold PHEAD and PDEPREL.
+    A word that was found in raw text has its token at `text[start:end]`.
     """
 
     id: int
@@ -26,6 +28,16 @@ class Word(NamedTuple):
     deps: str = EMPTY
     misc: str = EMPTY
     confidence: float | None = None
+    start: int | None = None
+    end: int | None = None
+
+
+class Token(NamedTuple):
+    """A piece of the text: one word, or a multiword token of `size` words."""
+
+    form: str
+    size: int
+    space_after: bool
 
 
 _NO_ANNOTATION = [repeat(value) for value in Word._field_defaults.values()]
@@ -82,8 +94,36 @@ class Sentence:
 
     @property
     def sent_id(self) -> str | None:
+        return self._comment("sent_id")
+
+    @property
+    def text(self) -> str | None:
+        return self._comment("text")
+
+    def tokens(self) -> list[Token]:
+        tokens = [Token(word.form, 1, NO_SPACE not in word.misc) for word in self.words]
+        for position, line in reversed(self.other_lines):
+            span, *columns = line.split("\t")
+            if line[0] != "#" and "-" in span:
+                size = int(span.partition("-")[2]) - position
+                tokens[position : position + size] = [Token(columns[0], size, NO_SPACE not in columns[-1])]
+        return tokens
+
+    def _comment(self, name: str) -> str | None:
         for _, line in self.other_lines:
             key, _equals, value = line.partition("=")
-            if key.strip("# ") == "sent_id":
+            if key.strip("# ") == name:
                 return value.strip()
         return None
+
+    def _repr_html_(self) -> str | None:
+        return Sentences([self])._repr_html_()
+
+
+class Sentences(list[Sentence]):
+    """A list that draws itself in Jupyter."""
+
+    def _repr_html_(self) -> str | None:
+        from tfcharparse.drawing.svg import notebook_html
+
+        return notebook_html(self)

@@ -1,6 +1,6 @@
 """The `tokens` format: a sentence a line, spaces between words, a no-break space inside one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from tfcharparse.errors import InputError
 from tfcharparse.files import PathLike, display_name, read_lines
@@ -27,8 +27,11 @@ def join_tokens(words: Sequence[str]) -> str:
 
 def read_tokens(path: PathLike, encoding: str = "utf-8") -> Iterator[Sentence]:
     """Yields a sentence for each line that is not blank."""
-    name = display_name(path)
-    for number, line in read_lines(path, encoding):
+    return read_token_lines(read_lines(path, encoding), display_name(path))
+
+
+def read_token_lines(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Sentence]:
+    for number, line in lines:
         if line.startswith("1\t") and line.count("\t") == len(COLUMNS) - 1:
             raise InputError(f"{name}:{number}: this is CoNLL, not a sentence a line; use --input conllu")
         forms = list(filter(None, line.replace("\t", " ").split(" ")))

@@ -93,11 +93,14 @@ class Model(Scorer):
         columns, within = HeadSelection.column(items, tf.where(on_root, items, heads))
         return tf.where(within, _pick(scores, columns), 0.0)
 
+    def epoch_steps(self, examples: Sequence[Example]) -> float:
+        return float(sum(len(example) + 1 for example in examples) / self.settings.batch_words)
+
     def default_steps(self, examples: Sequence[Example]) -> int:
         """Grows with the square root of the treebank: many epochs over a small one, few over a large one."""
-        cells = sum(len(example) + 1 for example in examples)
-        seen = min(1000 * self.settings.effort * cells**0.5, MAX_EPOCHS * cells)
-        return max(100, round(seen / self.settings.batch_words))
+        epoch = self.epoch_steps(examples)
+        epochs = min(1000 * self.settings.effort / (epoch * self.settings.batch_words) ** 0.5, MAX_EPOCHS)
+        return max(100, round(epochs * epoch))
 
     def batches(self, examples: Sequence[Example], seed: int, start: int) -> Iterator[Batch]:
         grids = GridBatches(examples, self.configurations(examples), self.known, self.settings.batch_words)
@@ -187,7 +190,8 @@ class Model(Scorer):
         for name in known.filled_columns:
             columns[name] = ([tag[TAG_COLUMNS.index(name)] for tag in known.tags], encoded["tags"])
         head_evidence = self._head_log_probability(encoded["heads"], heads, on_root)
-        return Annotation(heads, columns, [_pick(tf.nn.log_softmax(logits), labels), head_evidence])
+        evidence = [_pick(tf.nn.log_softmax(logits), labels), head_evidence]
+        return Annotation(heads, columns, evidence, encoded["tags"])
 
 
 def _tag_parts(tags: Sequence[Sequence[str]]) -> list[list[int]]:

@@ -8,15 +8,14 @@ import numpy as np
 import tensorflow as tf
 
 from tfcharparse.data.example import Example
-from tfcharparse.errors import InputError
-from tfcharparse.layers import HashDropout, WordLookup
+from tfcharparse.layers import HashDropout
 from tfcharparse.models.config import FeedForwardConfig
 from tfcharparse.models.scorer import Batch, Scorer, Tensors, dense, distinct_words
-from tfcharparse.models.vocabularies import TAG_COLUMNS, Vocabularies
+from tfcharparse.models.vocabularies import Vocabularies
+from tfcharparse.models.words import tag_lookup
 from tfcharparse.transitions.machine import View
 from tfcharparse.transitions.nodes import Nodes
 from tfcharparse.transitions.templates import YU_VU
-from tfcharparse.treebank.sentence import EMPTY
 from tfcharparse.treebank.tokens import escape
 
 
@@ -32,16 +31,7 @@ class Model(Scorer):
 
     def __init__(self, config: FeedForwardConfig, known: Vocabularies) -> None:
         super().__init__(config, known)
-        self.tag_column = config.tag_column
-        if config.tag_column == "auto":
-            self.tag_column = "xpos" if "xpos" in known.filled_columns else "upos"
-        if self.tag_column not in known.filled_columns:
-            raise InputError(f"this preset reads tags, but the training data's {self.tag_column.upper()} is empty")
-        column = TAG_COLUMNS.index(self.tag_column)
-        tags = dict.fromkeys(escape(tag[column]) for tag in known.tags if tag[column] != EMPTY)
-        self.tag_lookup = WordLookup(list(tags), config.tag_dim)
-        self.tag_lookup.build((None,))
-
+        self.tag_column, self.tag_lookup = tag_lookup(config.tag_column, config.tag_dim, known)
         width = self.words.width + config.tag_dim
         rows = keras.initializers.RandomNormal(stddev=config.label_dim**-0.5)
         self.empty_and_root = self.add_weight((2, width), rows, name="empty_and_root")
@@ -64,6 +54,9 @@ class Model(Scorer):
         for layer in self.hidden[1:]:
             hidden = layer(self.drop(hidden, training=training))
         return self.actions(self.drop(hidden, training=training))
+
+    def epoch_steps(self, examples: Sequence[Example]) -> float:
+        return float(sum(len(example.actions) for example in examples) / self.settings.batch_size)
 
     def default_steps(self, examples: Sequence[Example]) -> int:
         return 100_000

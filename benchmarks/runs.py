@@ -1,0 +1,33 @@
+"""Training runs that a benchmark needs. Finished ones are kept, and interrupted ones resume."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from benchmarks.common import TFCHARPARSE, measure
+
+COST = {"minutes": 1, "steps/s": 1, "GB": 1, "cores": 0}  # with the digits to show
+
+
+def add_run_options(parser: argparse.ArgumentParser, name: str) -> None:
+    parser.add_argument("--unlabelled", type=Path, help="a sentence a line, for a teacher or word2vec")
+    parser.add_argument("--runs", type=Path, default=Path("runs", name), help="for the models")
+    parser.add_argument("--results", type=Path, default=Path("benchmarks/results", name), help="for the figures")
+    parser.add_argument("--cores", type=int, nargs="+", default=[0, 1], help="the cores to run on")
+
+
+def train(model: Path, arguments: Sequence[object], cores: Sequence[int]) -> dict[str, float]:
+    """Returns the cost. The time is that of the last, or only, attempt."""
+    record = model.with_name(f"{model.name}.training.json")
+    if not record.exists():
+        usage = measure([*TFCHARPARSE, "train", *arguments, "--output", model, "--resume"], cores)
+        cost = {"minutes": usage.seconds / 60, "GB": usage.megabytes / 1024, "cores": len(cores)}
+        record.write_text(json.dumps(cost))
+    checks = EventAccumulator(str(model / "logs"), {"tensors": 0}).Reload().Tensors("loss")
+    pace = np.median([(b.step - a.step) / (b.wall_time - a.wall_time) for a, b in pairwise(checks)])
+    return {**json.loads(record.read_text()), "steps/s": pace}

@@ -1,0 +1,111 @@
+"""Documents of any size, through a signature that takes pieces. Imports no TensorFlow."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from tfcharparse.treebank.conll import read_sentences
+from tfcharparse.treebank.sentence import NO_SPACE, Sentence, Word, words_from_columns
+
+TEXT_SIGNATURES = {False: "parse_text", True: "parse_text_lines"}  # by whether each line is a sentence
+PIECE = 50_000  # characters
+PROBE = 1500  # characters that are parsed to find a sentence's start
+NEW_PARAGRAPH = (0, "# newpar")
+_LINE_BREAK = r"(?:\n|\r(?!\n))"
+_BLANK_LINE = re.compile(rf"{_LINE_BREAK}(?:[^\S\r\n]|\ufeff|\r(?=\n))*{_LINE_BREAK}")
+_LINE_END, _SPACE = re.compile(_LINE_BREAK), re.compile(r"\s")
+_CONTENT = re.compile(r"[^\s\ufeff]")
+
+
+class Piece(NamedTuple):
+    text: str
+    offset: int = 0
+    starts_paragraph: bool = True
+    space_after: bool = True
+
+
+def cut(chunks: Iterable[str], by_line: bool, parse: Callable[[str], Sequence[Sentence]]) -> Iterator[Piece]:
+    """Yields at least one piece of the text that `chunks` make up, cut between paragraphs where it can be.
+
+    A longer paragraph is cut where `parse`, given a little of it, starts a sentence.
+    """
+    waiting: list[str] = []
+    size = offset = 0
+    gap = "\n\n"  # what stands for the white space since the last token
+    for chunk in chunks:
+        waiting.append(chunk)
+        size += len(chunk)
+        if size <= PIECE + 1:
+            continue
+        text, start = "".join(waiting), 0
+        while len(text) - start > PIECE + 1:
+            window = text[start : start + PIECE + 1]
+            part = window[: _cut_point(window, by_line, parse)]
+            space_after = not _CONTENT.fullmatch(part[-1]) or not _CONTENT.match(window, len(part))
+            yield Piece(part, offset + start, _starts_paragraph(gap, part), space_after)
+            gap, start = _gap_after(gap, part), start + len(part)
+        waiting, size, offset = [text[start:]], len(text) - start, offset + start
+    text = "".join(waiting)
+    yield Piece(text, offset, _starts_paragraph(gap, text))
+
+
+def _cut_point(window: str, by_line: bool, parse: Callable[[str], Sequence[Sentence]]) -> int:
+    # The last character is there to show whether a carriage return has a line feed.
+    if ends := [m.end() for m in (_LINE_END if by_line else _BLANK_LINE).finditer(window) if m.end() <= PIECE]:
+        return ends[-1]
+    start = PIECE - PROBE
+    if not by_line and len(sentences := parse(window[start:PIECE])) > 2:
+        return start + (sentences[len(sentences) // 2][0].start or 0)
+    return max((m.start() for m in _SPACE.finditer(window, 1, PIECE) if m[0] != "\n"), default=PIECE)
+
+
+def _starts_paragraph(gap: str, text: str) -> bool:
+    content = _CONTENT.search(text)
+    return bool(_BLANK_LINE.search(gap + text[: content.start() if content else 0]))
+
+
+def _gap_after(gap: str, text: str) -> str:
+    content = _CONTENT.search(text[::-1])
+    space = text[len(text) - content.start() :] if content else gap + text
+    return "\n" * len(_LINE_END.findall(space)[:2])
+
+
+def read_piece(piece: Piece, conllu: bytes, confidence: bytes) -> list[Sentence]:
+    """The signature's answer as sentences, with each word's place in the document."""
+    sentences = list(read_sentences(enumerate(conllu.decode().split("\n")), ""))
+    chances = iter(map(float, confidence.split()))
+    text, end = piece.text, 0
+    for sentence in sentences:
+        tokens = sentence.tokens()
+        if not piece.space_after and sentence is sentences[-1]:
+            _close_up(sentence, tokens[-1].size)
+        starts, ends = [], []
+        for form, size, _ in tokens:
+            start = text.find(form, end)
+            end = start + len(form)
+            starts += [piece.offset + start] * size
+            ends += [piece.offset + end] * size
+        columns = dict(zip(Word._fields, zip(*sentence.words, strict=True), strict=True))
+        sentence.words = words_from_columns({**columns, "confidence": chances, "start": starts, "end": ends})
+        sentence.origin = ""
+    if sentences and not piece.starts_paragraph:
+        sentences[0].other_lines = sentences[0].other_lines[1:]
+    return sentences
+
+
+def _close_up(sentence: Sentence, size: int) -> None:
+    """Marks that no space follows the last token, which has `size` words."""
+    if size == 1:
+        sentence.words[-1] = sentence.words[-1]._replace(misc=NO_SPACE)
+    else:
+        *others, (position, line) = sentence.other_lines
+        sentence.other_lines = [*others, (position, line[:-1] + NO_SPACE)]
+
+
+def numbered(sentences: Iterable[Sentence]) -> Iterator[Sentence]:
+    """Counts `sent_id` from 1, across pieces."""
+    for number, sentence in enumerate(sentences, 1):
+        lines = list(sentence.other_lines)
+        lines[lines[0] == NEW_PARAGRAPH] = (0, f"# sent_id = {number}")
+        sentence.other_lines = lines
+        yield sentence

@@ -1,0 +1,221 @@
+"""Ballesteros, Dyer & Smith's scorer: LSTMs over the whole stack, the whole buffer and all earlier actions."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import count, islice
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tfcharparse.data.example import Example
+from tfcharparse.layers import StackLSTM
+from tfcharparse.models.config import StackLSTMConfig
+from tfcharparse.models.scorer import Batch, Scorer, Tensors, dense, distinct_words
+from tfcharparse.models.vocabularies import Vocabularies
+from tfcharparse.models.words import tag_lookup
+from tfcharparse.ops import indices_of
+from tfcharparse.transitions.machine import ILLEGAL, View
+from tfcharparse.transitions.nodes import Nodes
+from tfcharparse.transitions.replay import Configurations
+from tfcharparse.transitions.systems import LEFT, RIGHT, SHIFT, SWAP
+from tfcharparse.transitions.templates import MINIMAL
+from tfcharparse.treebank.tokens import escape
+
+S0, S1, S2, B0 = map(MINIMAL.index, ("s0", "s1", "s2", "b0"))
+# Each move ends by pushing one slot's vector onto another slot: (item, below, the item's new dependent).
+# SWAP also pushes s1 onto b0, in the buffer.
+PUSHES = {SHIFT: (B0, S0, None), LEFT: (S0, S2, S1), RIGHT: (S1, S2, S0), SWAP: (S0, S2, None)}
+STACK_GUARD, BUFFER_GUARD, ROOT, FIRST_WORD = range(4)
+MOST_SENTENCES = 550_000  # that training sees, as the authors suggest
+
+
+class Model(Scorer):
+    """Sections 2 and 3 of the paper.
+
+        token        x = relu(W [word; tag] + b)
+        composition  c = tanh(U [head; dependent; relation] + e)
+        state        p = relu(V [stack; buffer; history] + d), under a softmax over the legal actions
+
+    Decoding keeps, for each node, its vector and the LSTM states that it has on the stack and in the buffer.
+    """
+
+    template = MINIMAL
+    labelled_actions = True
+
+    def __init__(self, config: StackLSTMConfig, known: Vocabularies) -> None:
+        super().__init__(config, known)
+        width, actions = self.words.width, len(self.machine.system.actions)
+        if config.tag_column != "none":
+            self.tag_column, self.tag_lookup = tag_lookup(config.tag_column, config.tag_dim, known)
+            width += config.tag_dim
+        self.token = dense(width, config.token_dim, "relu")
+        self.symbols = self.add_weight((FIRST_WORD, config.token_dim), name="symbol_embeddings")
+        # Row 0 starts the history.
+        self.action_embeddings = self.add_weight((1 + actions, config.action_dim), name="action_embeddings")
+        self.relation_embeddings = self.add_weight((actions, config.label_dim), name="relation_embeddings")
+        self.composition = dense(2 * config.token_dim + config.label_dim, config.token_dim, "tanh")
+        self.stack, self.buffer, self.past = (StackLSTM(config.lstm_units, config.lstm_layers) for _ in range(3))
+        for lstm in (self.stack, self.buffer, self.past):
+            lstm.build((None, config.action_dim if lstm is self.past else config.token_dim))
+        self.state = dense(3 * config.lstm_units, config.hidden_dim, "relu")
+        self.actions = dense(config.hidden_dim, actions)
+        for weight in self.trainable_weights:
+            is_matrix = weight.ndim > 1 and not weight.name.endswith("embeddings")
+            limit = (6 / (weight.shape[-1] + weight.shape[0] * is_matrix)) ** 0.5
+            weight.assign(keras.initializers.RandomUniform(-limit, limit)(weight.shape))
+
+    def _vectors(self, words: tf.Tensor, inputs: Tensors) -> tf.Tensor:
+        """The symbols, then a token for each word."""
+        if self.tag_column:
+            words = tf.concat([words, self.tag_lookup(inputs["tags"])], 1)
+        return tf.concat([self.symbols, self.token(words)], 0)
+
+    def _compose(self, vectors: tf.Tensor, heads: tf.Tensor, dependents: tf.Tensor, actions: tf.Tensor) -> tf.Tensor:
+        ends = [tf.gather(vectors, heads), tf.gather(vectors, dependents)]
+        return self.composition(tf.concat([*ends, tf.gather(self.relation_embeddings, actions)], 1))
+
+    def _logits(self, states: Sequence[tf.Tensor], tops: Sequence[tf.Tensor]) -> tf.Tensor:
+        """From the states of the stack, the buffer and the history, and the row of each that is on top."""
+        outputs = [self.stack.output_of(tf.gather(*pair)) for pair in zip(states, tops, strict=True)]
+        return self.actions(self.state(tf.concat(outputs, 1)))
+
+    def epoch_steps(self, examples: Sequence[Example]) -> float:
+        return float(len(examples) / self.settings.batch_sentences)
+
+    def default_steps(self, examples: Sequence[Example]) -> int:
+        return int(MOST_SENTENCES // self.settings.batch_sentences)
+
+    def batches(self, examples: Sequence[Example], seed: int, start: int) -> Iterator[Batch]:
+        configurations, size = self.configurations(examples), self.settings.batch_sentences
+        counts = Counter(word for example in examples for word in example.words)
+        shuffler = np.random.default_rng(seed)
+        order = islice((index for _ in count() for index in shuffler.permutation(len(examples))), start * size, None)
+        for step in count(start):
+            chosen = list(islice(order, size))
+            words = [word for index in chosen for word in examples[index].words]
+            hidden = np.random.default_rng([seed, step]).random(len(words)) < self.settings.singleton_dropout
+            # No vocabulary has the empty word.
+            words = ["" if hide and counts[word] == 1 else word for word, hide in zip(words, hidden, strict=True)]
+            distinct, ids = distinct_words(words)
+            batch = {"words": distinct, "word_ids": np.array(ids, np.int32)}
+            if self.tag_column:
+                tags = [escape(tag) for index in chosen for tag in getattr(examples[index], self.tag_column)]
+                batch["tags"] = np.array(tags, object)
+            yield batch | self.trace([len(examples[i]) for i in chosen], [configurations[i] for i in chosen])
+
+    def trace(self, lengths: Sequence[int], derivations: Sequence[Configurations]) -> Batch:
+        """Lists the derivations' pushes and compositions, so that training needs no loop over actions.
+
+        A push is (input, the push below it). A composition is (head, dependent, action, height), and its
+        vector is numbered after those of the words.
+        """
+        moves = [action.move for action in self.machine.system.actions]
+        stack, buffer, past = [(STACK_GUARD, -1)], [(BUFFER_GUARD, -1), (ROOT, 0)], [(0, -1)]
+        heights = [0] * (FIRST_WORD + sum(lengths))
+        compositions, tops = [], []
+
+        def push(pushes: list[tuple[int, int]], item: int, below: int) -> int:
+            pushes.append((item, below))
+            return len(pushes) - 1
+
+        first = FIRST_WORD
+        for length, derivation in zip(lengths, derivations, strict=True):
+            vector = [ROOT, *range(first, first + length)]
+            first += length
+            on_stack, in_buffer, latest = {-1: 0, 0: 0}, {-1: 1}, 0
+            for word in range(length, 0, -1):
+                in_buffer[word] = push(buffer, vector[word], in_buffer.get(word + 1, 1))
+            for slots, action in zip(derivation.positions.tolist(), derivation.actions.tolist(), strict=True):
+                tops.append((on_stack[slots[S0]], in_buffer[slots[B0]], latest))
+                item, below, dependent = PUSHES[moves[action]]
+                if dependent is not None:
+                    ends = vector[slots[item]], vector[slots[dependent]]
+                    vector[slots[item]] = len(heights)
+                    heights.append(1 + max(heights[end] for end in ends))
+                    compositions.append((*ends, action, heights[-1]))
+                elif moves[action] == SWAP:
+                    in_buffer[slots[S1]] = push(buffer, vector[slots[S1]], in_buffer[slots[B0]])
+                on_stack[slots[item]] = push(stack, vector[slots[item]], on_stack[slots[below]])
+                latest = push(past, 1 + action, latest)
+        tables = {"stack": stack, "buffer": buffer, "past": past, "compositions": compositions, "tops": tops}
+        return {
+            **{name: np.array(rows, np.int32) for name, rows in tables.items()},
+            "legal": np.concatenate([derivation.legal for derivation in derivations]),
+            "actions": np.concatenate([derivation.actions for derivation in derivations]),
+        }
+
+    def gradients(self, batch: Tensors) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        """Of the sum over actions, as in the paper. The loss that is shown is their mean."""
+        with tf.GradientTape() as tape:
+            words = tf.gather(self.words(batch["words"], training=True), batch["word_ids"])
+            vectors = self._with_compositions(self._vectors(words, batch), batch["compositions"])
+            sources = {"stack": vectors, "buffer": vectors, "past": self.action_embeddings}
+            states = [
+                getattr(self, name)(tf.gather(inputs, batch[name][:, 0]), batch[name][:, 1])
+                for name, inputs in sources.items()
+            ]
+            logits = tf.where(batch["legal"], self._logits(states, tf.unstack(batch["tops"], 3, 1)), ILLEGAL)
+            losses = tf.nn.sparse_softmax_cross_entropy_with_logits(batch["actions"], logits)
+        return tf.reduce_mean(losses), tape.gradient(losses, self.trainable_weights)
+
+    def _with_compositions(self, vectors: tf.Tensor, compositions: tf.Tensor) -> tf.Tensor:
+        *arcs, heights = tf.unstack(compositions, 4, 1)
+        first, top = tf.shape(vectors)[0], tf.reduce_max(heights)
+
+        def advance(height: tf.Tensor, vectors: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            chosen = indices_of(heights == height)
+            composed = self._compose(vectors, *(tf.gather(column, chosen) for column in arcs))
+            return height + 1, tf.tensor_scatter_nd_update(vectors, first + chosen[:, None], composed)
+
+        vectors = tf.reshape(tf.pad(vectors, [[0, tf.size(heights)], [0, 0]]), [-1, vectors.shape[1]])
+        return tf.while_loop(lambda height, _: height <= top, advance, (1, vectors), parallel_iterations=1)[1]
+
+    def encode(self, nodes: Nodes, inputs: Tensors, tables: Tensors) -> Tensors:
+        distinct, ids = tf.unique(inputs["words"])
+        vectors = self._vectors(tf.gather(self.words(distinct), ids), inputs)
+        # Node 0 is b0 once the words are gone, so it stands for ROOT at the end of every buffer.
+        rows = tf.maximum(nodes.spread(tf.range(tf.size(ids))) - 2 + FIRST_WORD, ROOT)
+        following = tf.where(tf.roll(nodes.position, -1, 0) > 1, 1 + tf.range(tf.size(rows)), 0)
+        below = tf.concat([[-1, 0], 1 + following[1:]], 0)
+        buffer = self.buffer(tf.gather(vectors, tf.concat([[BUFFER_GUARD], rows], 0)), below)[1:]
+        empty = tf.zeros([1, buffer.shape[1]])
+        guard = self.stack.push(vectors[STACK_GUARD : STACK_GUARD + 1], empty)
+        start = self.past.push(self.action_embeddings[:1], empty)
+        return {
+            "sentence": nodes.sentence,
+            "vectors": tf.gather(vectors, rows),
+            "stack": tf.gather(guard, tf.zeros_like(rows)),
+            "buffer": buffer,
+            "past": tf.gather(start, tf.zeros_like(nodes.lengths)),
+        }
+
+    def memory(self, encoded: Tensors) -> Tensors:
+        return {name: encoded[name] for name in ("vectors", "stack", "buffer", "past")}
+
+    def score(self, encoded: Tensors, view: View) -> tf.Tensor:
+        s0, b0 = view.nodes[:, S0], view.nodes[:, B0]
+        states = [view.memory[name] for name in ("stack", "buffer", "past")]
+        return self._logits(states, [s0, b0, tf.gather(encoded["sentence"], s0)])
+
+    def remember(self, encoded: Tensors, view: View, actions: tf.Tensor) -> Tensors:
+        moves, memory = [action.move for action in self.machine.system.actions], view.memory
+        slots = np.array([[slot or 0 for slot in PUSHES[move]] for move in moves], np.int32)
+        item, below, dependent = tf.unstack(tf.gather(view.nodes, tf.gather(slots, actions), batch_dims=1), 3, 1)
+        is_arc = tf.gather([[move.head is not None] for move in moves], actions)
+        vectors = memory["vectors"]
+        pushed = tf.where(is_arc, self._compose(vectors, item, dependent, actions), tf.gather(vectors, item))
+        vectors = tf.tensor_scatter_nd_update(vectors, item[:, None], pushed)
+
+        def push(name: str, inputs: tf.Tensor, rows: tf.Tensor, below: tf.Tensor) -> tf.Tensor:
+            states = getattr(self, name).push(inputs, tf.gather(memory[name], below))
+            return tf.tensor_scatter_nd_update(memory[name], rows[:, None], states)
+
+        swapped = tf.gather_nd(view.nodes, tf.where(actions == moves.index(SWAP)))
+        sentences = tf.gather(encoded["sentence"], view.nodes[:, S0])
+        return {
+            "vectors": vectors,
+            "stack": push("stack", pushed, item, below),
+            "buffer": push("buffer", tf.gather(vectors, swapped[:, S1]), swapped[:, S1], swapped[:, B0]),
+            "past": push("past", tf.gather(self.action_embeddings, 1 + actions), sentences, sentences),
+        }

@@ -1,0 +1,82 @@
+"""Cuts text wherever a token could end. The pieces are atoms, and a token is a run of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tfcharparse.ops import indices_of
+from tfcharparse.text.characters import BLANK, KINDS, MARK, SYMBOL, kinds_of, run_together
+
+# These patterns are RE2's. A host name is taken to end where Chinese or Japanese goes on without a space.
+_NAME = r"\w\p{Latin}\p{Cyrillic}\p{Greek}\pM"
+_IN_PATH = r'[^\pZ\pC<>"()\[\]«»“”„\x{3000}-\x{303F}\x{FF00}-\x{FF65}]'
+_BRACKETS = rf"\({_IN_PATH}*\)|\[{_IN_PATH}*\]"
+_PATH = rf"[/?#](?:{_IN_PATH}|{_BRACKETS})*(?:[\pL\pM\pN/=_#&+~%-]|{_BRACKETS})|/"
+_URL = rf"\b(?i:https?://|ftp://|www\.)[{_NAME}.:@-]*[{_NAME}](?:{_PATH})?"
+_EMAIL = rf"[{_NAME}][{_NAME}.%+-]*@[{_NAME}-]+(?:\.[{_NAME}-]*[{_NAME}])+"
+_PICTURE = r"(?:[\x{1F000}-\x{1FAFF}\x{2600}-\x{27BF}\x{2B00}-\x{2BFF}]|[\pS‼⁉]\x{FE0F})"
+_MODIFIERS = r"[\x{FE0E}\x{FE0F}\x{1F3FB}-\x{1F3FF}\x{E0020}-\x{E007F}]*"
+_FLAG, _KEYCAP = r"[\x{1F1E6}-\x{1F1FF}]{2}", r"[0-9#*]\x{FE0F}?\x{20E3}"
+_EMOJI = rf"{_FLAG}|{_KEYCAP}|{_PICTURE}{_MODIFIERS}(?:\x{{200D}}(?:{_PICTURE}|\pS){_MODIFIERS})*"
+WHOLE = "|".join([_URL, _EMAIL, _EMOJI])
+_MARKER = 0xD800  # a surrogate, which no valid text holds
+NO_GAP, ONE_BLANK, WIDE_GAP = range(3)
+
+
+class Atoms(NamedTuple):
+    """Atom i is `codes[starts[i]:ends[i]]`; all else has an entry an atom too."""
+
+    codes: tf.Tensor
+    starts: tf.Tensor
+    ends: tf.Tensor
+    document: tf.Tensor
+    first_kind: tf.Tensor
+    last_kind: tf.Tensor
+    whole: tf.Tensor  # a URL, e-mail address or emoji: a token by itself
+    gap: tf.Tensor  # after the atom
+    line_breaks: tf.Tensor  # in that gap; at least 2 at the end of a document
+
+    @classmethod
+    def from_texts(cls, texts: tf.Tensor) -> "Atoms":
+        """`texts` is string [documents], in valid UTF-8."""
+        # A regular expression gives no positions, so bytes that are not UTF-8 mark its matches.
+        marked = tf.strings.regex_replace(texts, WHOLE, b"\xff\\0\xff") + "\n\n"
+        splits, codes = tf.raw_ops.UnicodeDecode(
+            input=marked, input_encoding="UTF-8", replacement_char=_MARKER, Tsplits=tf.int32
+        )
+        kept = indices_of(codes != _MARKER)
+        codes, markers = tf.gather(codes, kept), kept - tf.range(tf.size(kept))
+        inside, at_marker = markers % 2 == 1, markers != tf.roll(markers, 1, 0)
+
+        kinds = kinds_of(codes)
+        is_space = kinds <= BLANK
+        kinds = tf.where((kinds == MARK) & (tf.roll(is_space, 1, 0) | at_marker), SYMBOL, kinds)
+        is_base = kinds != MARK
+        base_kinds = tf.gather(tf.gather(kinds, indices_of(is_base)), tf.cumsum(tf.cast(is_base, tf.int32)) - 1)
+        together = np.array([run_together(left, right) for left in KINDS for right in KINDS])
+        goes_on = inside | tf.gather(together, tf.roll(base_kinds, 1, 0) * len(KINDS) + kinds)
+        is_start = ~is_space & (at_marker | ~goes_on)
+        starts = indices_of(is_start)
+        ends = indices_of(~is_space & tf.roll(is_space | is_start, -1, 0)) + 1
+
+        following = tf.concat([starts, [tf.size(codes)]], 0)[1:]
+        is_break = (codes == ord("\n")) | (codes == ord("\r")) & (tf.roll(codes, -1, 0) != ord("\n"))
+        breaks = tf.cumsum(tf.cast(is_break, tf.int32))
+        width = following - ends
+        return cls(
+            codes,
+            starts,
+            ends,
+            tf.raw_ops.UpperBound(sorted_inputs=splits[None], values=tf.gather(kept, starts)[None])[0] - 1,
+            tf.gather(kinds, starts),
+            tf.gather(base_kinds, ends - 1),
+            tf.gather(inside, starts),
+            tf.where((width == 1) & (tf.gather(kinds, ends) == BLANK), ONE_BLANK, WIDE_GAP * tf.sign(width)),
+            tf.gather(breaks, following - 1) - tf.gather(breaks, ends - 1),
+        )
+
+    def text(self, starts: tf.Tensor, ends: tf.Tensor) -> tf.Tensor:
+        """The text of spans that are in order and do not overlap."""
+        splits = tf.concat([[0], tf.reshape(tf.stack([starts, ends], 1), [-1]), [tf.size(self.codes)]], 0)
+        return tf.raw_ops.UnicodeEncode(input_values=self.codes, input_splits=splits, output_encoding="UTF-8")[1::2]

@@ -1,0 +1,70 @@
+"""Running text to train a tokenizer on, put together from a treebank's tokens."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from tfcharparse.data.example import Example
+from tfcharparse.text.characters import CLOSING, DASH, OPENING, STOP, UNSPACED, kind_of, last_kind, run_together
+from tfcharparse.text.tokenizer import IS_MULTIWORD, SENTENCE_ENDS, TOKEN_ENDS
+
+PARAGRAPH_BREAKS = 0.1  # the share of sentences that end one
+APOSTROPHES = "'’"
+
+
+class Token(NamedTuple):
+    form: str
+    words: tuple[str, ...]
+    space_after: bool
+
+
+def tokens_of(example: Example) -> list[Token]:
+    """Tokens that run together within a word or a number, such as do and n't, become one multiword token."""
+    tokens: list[Token] = []
+    ends = accumulate(example.token_sizes)
+    for form, size, end, space in zip(example.tokens, example.token_sizes, ends, example.spaces, strict=True):
+        token = Token(form.strip() or form, tuple(example.words[end - size : end]), space)
+        if tokens and not tokens[-1].space_after and run_together(last_kind(tokens[-1].form), kind_of(form[0])):
+            before = tokens.pop()
+            token = Token(before.form + token.form, before.words + token.words, space)
+        tokens.append(token)
+    return tokens
+
+
+def with_usual_spacing(tokens: Sequence[Token], random: Random) -> list[Token]:
+    """For a treebank that does not record spaces. Where typography varies, so does the result."""
+    spaced, quoted = [], False
+    for token, following in zip(tokens, tokens[1:], strict=False):
+        left, right = last_kind(token.form), kind_of(following.form[0])
+        quoted ^= token.form == '"'
+        opens = left == OPENING or (token.form == '"' and quoted)
+        closes = right in (CLOSING, STOP) or (following.form == '"' and quoted)
+        clitic = (token.form[-1] in APOSTROPHES and len(token.form) > 1) or (
+            (following.form[0] in APOSTROPHES or right == DASH) and following.form[-1].isalpha()
+        )
+        chance = 0.05 if opens or closes or clitic else 0.6 if {token.form, following.form} & {"-", "/", "%"} else 1.0
+        if UNSPACED in (left, right):
+            chance = 0.0 if left == right else 0.05
+        spaced.append(token._replace(space_after=run_together(left, right) or random.random() < chance))
+    return [*spaced, tokens[-1]._replace(space_after=UNSPACED not in (last_kind(token.form) for token in tokens))]
+
+
+def running_text(sentences: Sequence[Sequence[Token]], random: Random) -> dict[str, np.ndarray]:
+    """A batch for `Tokenizer.gradients`."""
+    parts, ends, labels, length = [], [], [], 0
+    for tokens in sentences:
+        for token in tokens:
+            parts += [token.form, " " * token.space_after]
+            ends.append(length + len(token.form) - 1)
+            labels.append(1 << TOKEN_ENDS | (len(token.words) > 1) << IS_MULTIWORD)
+            length += len(token.form) + token.space_after
+        labels[-1] |= 1 << SENTENCE_ENDS
+        chance = random.random()
+        parts.append("\n\n" if chance < PARAGRAPH_BREAKS else " " if chance < 0.5 else "")
+        length += len(parts[-1])
+    by_character = np.zeros(length, np.int32)
+    by_character[ends] = labels
+    return {"text": np.array(["".join(parts)], object), "labels": by_character}
