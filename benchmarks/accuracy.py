@@ -22,7 +22,7 @@ GRID = [
     *(f"default/{name}" for name in "hu_szeged tr_imst sv_lines fr_sequoia ko_gsd eu_bdt en_partut zh_gsd".split()),
     *(f"{preset}/{name}" for preset in ("fast", "accurate") for name in ("hu_szeged", "tr_imst")),
     "distilled/hu_szeged",
-    *(f"{preset}/hu_szeged" for preset in ("yu2017-cnn", "ballesteros2015-chars")),
+    "yu2017-cnn/hu_szeged",
 ]
 COLUMNS = {"UPOS": 2, "UFeats": 2, "Lemmas": 2, "UAS": 2, "LAS": 2, "ECE": 3, "AUROC": 3, **COST}
 TEXT_COLUMNS = ("Words", "Sentences", "Lemmas", "LAS")

@@ -18,7 +18,7 @@ PAPERS = [name for name in PRESETS if name.startswith(("yu2017", "ballesteros201
 UD_GRID = [f"{preset}/hu_szeged" for preset in PAPERS] + [
     f"yu2017-{words}/{name}" for name in ("ko_gsd", "fr_sequoia") for words in ("word", "cnn")
 ]
-QUICK = {"yu2017": ["--set", "steps=8000", "--set", "batch_sentences=5"], "ballesteros2015": ["--set", "steps=3744"]}
+QUICK = ["--set", "steps=8000", "--set", "batch_sentences=5"]
 Table = dict[str, dict[str, float]]  # by row, then treebank
 
 
@@ -51,7 +51,7 @@ def run(preset: str, name: str, options: argparse.Namespace) -> dict[str, Any]:
     if preset.endswith("w2v"):
         text = options.unlabelled
         arguments += ["--unlabelled", next(text.glob(f"{name}.*")) if text.is_dir() else text]
-    figures = train(model, arguments + QUICK[preset.partition("-")[0]] * options.quick, options.cores)
+    figures = train(model, arguments + QUICK * (options.quick and preset.startswith("yu2017")), options.cores)
     for split in ("dev", "test"):
         if not (parsed := model.with_name(f"{preset}.{split}.conllu")).exists():
             measure([*TFCHARPARSE, "parse", model, splits[split], "-o", parsed], options.cores)
@@ -110,7 +110,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("treebanks", type=Path, help="the SPMRL release, or a folder of UD treebanks such as hu_szeged")
     parser.add_argument("grid", nargs="*", metavar="PRESET/TREEBANK", help="default: all of SPMRL, or the docs' grid")
-    parser.add_argument("--quick", action="store_true", help="short runs, in place of the presets' own schedules")
+    parser.add_argument(
+        "--quick", action="store_true", help="short runs of the yu2017 presets, in place of their schedule"
+    )
     parser.add_argument("--train-only", action="store_true", help="skip the analyses")
     add_run_options(parser, "papers")
     options = parser.parse_intermixed_args()

@@ -5,7 +5,7 @@ import tempfile
 
 import pytest
 
-from tests.helpers import SMALL_BILSTM, SMALL_FEEDFORWARD, cli, settings, toy_sentence
+from tests.helpers import SMALL_BILSTM, SMALL_FEEDFORWARD, SMALL_STACK_LSTM, cli, settings, toy_sentence
 from tfcharparse import load, read_conll, write_conll
 
 
@@ -53,7 +53,22 @@ def feedforward_model(toy, toy_files):
     return toy / "feedforward"
 
 
-@pytest.fixture(scope="session", params=["bilstm", "feedforward"])
+@pytest.fixture(scope="session")
+def stack_lstm_model(toy, toy_files):
+    # Adam learns the toy language in a fraction of the steps that the paper's SGD needs.
+    training = {"optimizer": "adamw", "learning_rate": 0.02, "steps": 250, "check_every": 250}
+    options = ["--preset", "ballesteros2015-chars-pos", *settings(**SMALL_STACK_LSTM, **training)]
+    assert cli("train", *toy_files, *options, "--output", toy / "stack_lstm") == 0
+    return toy / "stack_lstm"
+
+
+@pytest.fixture(scope="session")
+def text_parser(bilstm_model):
+    with load(bilstm_model) as parser:
+        yield parser
+
+
+@pytest.fixture(scope="session", params=["bilstm", "feedforward", "stack_lstm"])
 def model(request):
     return request.getfixturevalue(f"{request.param}_model")
 

@@ -15,10 +15,11 @@ BIN = Path(sys.executable).parent
 CASES = {"nsubj": ("ok", "Nom"), "obj": ("át", "Acc"), "obl:loc": ("ben", "Ine")}
 SMALL_BILSTM = {"lstm_units": 16, "token_dim": 32, "kernel_channels": 16, "batch_words": 192, "recombination": 0.1}
 SMALL_FEEDFORWARD = {"token_dim": 16, "hidden_dims": "32,16", "word_dim": 8, "kernel_channels": 8, "char_lstm_units": 8}
+SMALL_STACK_LSTM = {"token_dim": 24, "lstm_units": 24, "hidden_dim": 24, "char_dim": 8, "char_lstm_units": 8}
 
 
 def toy_sentence(random):
-    """Free word order and random stems: only the suffixes show a word's role."""
+    """Free word order and random stems: only the suffixes show a word's role. "ámd" is a multiword token."""
 
     def word(suffix):
         return "".join(random.choices("bdfghjlmprsvzeiuö", k=random.randint(2, 5))) + suffix
@@ -28,15 +29,24 @@ def toy_sentence(random):
         suffix, case = CASES[label]
         noun = (word(suffix), "NOUN", f"Case={case}", "verb", label)
         phrases.append([("az", "DET", "_", "next", "det"), noun] if random.random() < 0.5 else [noun])
+    if random.random() < 0.2:
+        phrases.append([("ám", "ADV", "_", "verb", "advmod"), ("de", "CCONJ", "_", "verb", "cc")])
     random.shuffle(phrases)
     rows = [row for phrase in phrases for row in phrase] + [(".", "PUNCT", "_", "verb", "punct")]
     verb = 1 + [row[1] for row in rows].index("VERB")
-    return Sentence(
-        [
-            Word(i, form, "_", upos, "_", feats, {None: 0, "verb": verb, "next": i + 1}[head], label)
-            for i, (form, upos, feats, head, label) in enumerate(rows, 1)
-        ]
-    )
+    words, multiword = [], []
+    for i, (form, upos, feats, head, label) in enumerate(rows, 1):
+        lemma = form.removesuffix(CASES[label][0]) if label in CASES else form[:-2] + "ni" if upos == "VERB" else form
+        misc = "SpaceAfter=No" if i == len(rows) - 1 else "_"
+        if form == "de":
+            multiword, misc = [(i - 2, f"{i - 1}-{i}\támd" + "\t_" * 7 + f"\t{misc}")], "_"
+        head = {None: 0, "verb": verb, "next": i + 1}[head]
+        words.append(Word(i, form, lemma, upos, "_", feats, head, label, "_", misc))
+    return Sentence(words, multiword)
+
+
+def text_of(sentences):
+    return "".join(token.form + " " * token.space_after for sentence in sentences for token in sentence.tokens())
 
 
 def tree_sentence(heads):

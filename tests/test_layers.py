@@ -44,6 +44,7 @@ def test_padding(word, length, expected):
         (layers.PretrainedLookup(["ein", "zwei"], ["ein"], 4), WORDS),
         (layers.CharCNN(40, 4, (2, 3), 5), IDS),
         (layers.CharBiLSTM(40, 4, 5), IDS),
+        (layers.PeepholeCharBiLSTM(40, 4, 5), IDS),
         (layers.SentenceBiLSTM(3), tf.random.stateless_normal([2, 5, 4], [0, 0])),
         (layers.TagEmbedding([[0, 1], [2], [1, 3]], 4), tf.constant([2, 0])),
         (layers.HashDropout(0.5), tf.ones([2, 3])),
@@ -71,6 +72,10 @@ def test_normalization_agrees_with_unicodedata():
     characters = [chr(code) for code in range(0x30000) if not 0xD800 <= code < 0xE000]
     for form in ("NFD", "NFC"):
         assert normalized(form, characters) == [unicodedata.normalize(form, c) for c in characters]
+    # Alone, a word may take the short cut for text that is composed already.
+    for word in ("\u212b", "\u1100\u1161", "\u0b47\u0b3e", "a\u0316\u0334", "\u0958", "kés"):
+        assert normalized("NFC", [word]) == [unicodedata.normalize("NFC", word)]
+    assert normalized("NFC", [b"\xff"]) == ["\ufffd"]
     generator = random.Random(0)
     words = ["", *(random_word(generator) for _ in range(2000))]
     assert normalized("NFD", words) == [unicodedata.normalize("NFD", word) for word in words]

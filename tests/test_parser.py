@@ -67,7 +67,7 @@ def test_columns_that_are_not_predicted_come_back(bilstm_model, tmp_path):
     assert cli("parse", bilstm_model, SAMPLE, "-o", tmp_path / "out", "--confidence") == 0
     for before, after in zip(read_conll(SAMPLE), read_conll(tmp_path / "out"), strict=True):
         assert after.other_lines == before.other_lines
-        assert [(w.form, w.lemma, w.deps) for w in after] == [(w.form, w.lemma, w.deps) for w in before]
+        assert [(w.form, w.deps) for w in after] == [(w.form, w.deps) for w in before]
         assert [w.misc.partition("|")[2] or "_" for w in after] == [w.misc for w in before]
         assert all(0 <= float(w.misc[len("Confidence=") :].partition("|")[0]) <= 1 for w in after)
 
@@ -88,14 +88,14 @@ def test_a_model_that_reads_tags_needs_them(feedforward_model, gold):
 
 
 def test_the_signature_gives_a_bad_row_a_status_and_the_others_trees(model, parser):
-    words = [b"az ebok fudik", b"", b"a " * 10_001, b"\xff\xfe  b\n", b"a b"]
-    tags = [b"DET NOUN VERB", b"", b"X " * 10_001, b"X X", b"X"]
+    words = [b"az ebok fudik .", b"", b"a " * 10_001, b"\xff\xfe  b\n", b"a b", b"a" * 1_000_001]
+    tags = [b"DET NOUN VERB PUNCT", b"", b"X " * 10_001, b"X X", b"X", b"X"]
     loaded = tf.saved_model.load(model / "saved_model")
     lines = {"words": words, "tags": tags} if parser.tag_column else {"words": words}
     outputs = loaded.signatures["serving_default"](**{name: tf.constant(rows) for name, rows in lines.items()})
-    assert outputs["lengths"].numpy().tolist() == [3, 0, 0, 2, 0 if parser.tag_column else 2]
-    assert [bool(status) for status in outputs["status"].numpy()] == [False, False, True, False, "tags" in lines]
-    assert outputs["heads"].numpy()[:2].tolist() == [[2, 3, 0], [0, 0, 0]]
+    assert outputs["lengths"].numpy().tolist() == [4, 0, 0, 2, 0 if parser.tag_column else 2, 0]
+    assert [bool(status) for status in outputs["status"].numpy()] == [False, False, True, False, "tags" in lines, True]
+    assert outputs["heads"].numpy()[:2].tolist() == [[2, 3, 0, 3], [0, 0, 0, 0]]
     for rows in ([], [b""]):
         empty = loaded.signatures["serving_default"](**dict.fromkeys(lines, tf.constant(rows, tf.string)))
         assert empty["heads"].shape == (len(rows), 0)
@@ -110,7 +110,7 @@ assert not {{"keras", "tensorflow_datasets", "apache_beam"}} & set(sys.modules)
 sys.exit(status)"""
     done = command("python", "-c", program, input="az ebok fudik .\n")
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.splitlines()[1] == "2\tebok\t_\tNOUN\t_\tCase=Nom\t3\tnsubj\t_\t_"
+    assert done.stdout.splitlines()[1] == "2\tebok\teb\tNOUN\t_\tCase=Nom\t3\tnsubj\t_\t_"
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,20 @@ import tensorflow as tf
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import tfcharparse
-from tests.helpers import BIN, SAMPLE, SMALL_BILSTM, SMALL_FEEDFORWARD, assert_tree, cli, settings, tree_sentence
+from tests.helpers import (
+    BIN,
+    SAMPLE,
+    SMALL_BILSTM,
+    SMALL_FEEDFORWARD,
+    SMALL_STACK_LSTM,
+    assert_tree,
+    cli,
+    settings,
+    text_of,
+    tree_sentence,
+)
 from tfcharparse import Sentence, evaluate, read_conll, write_conll
-from tfcharparse.models.folder import load_model
+from tfcharparse.models.folder import load_config, load_model
 from tfcharparse.models.presets import PRESETS
 from tfcharparse.training import distillation
 from tfcharparse.training.vectors import read_vectors
@@ -19,10 +30,13 @@ from tfcharparse.training.vectors import read_vectors
 QUICK_FEEDFORWARD = settings(**SMALL_FEEDFORWARD, steps=3)
 
 
-@pytest.mark.parametrize("preset", [name for name in PRESETS if name.startswith("yu2017") and name != "yu2017-cnn"])
-def test_the_other_yu_vu_presets_train_and_export(preset, toy, toy_files, gold, tmp_path):
+@pytest.mark.parametrize(
+    "preset", [name for name in PRESETS if "-" in name and not name.endswith(("7-cnn", "chars-pos"))]
+)
+def test_the_other_presets_of_the_papers_train_and_export(preset, toy, toy_files, gold, tmp_path):
+    quick = QUICK_FEEDFORWARD if preset.startswith("yu") else settings(**SMALL_STACK_LSTM, steps=3)
     text = ["--unlabelled", toy / "text.txt"] if "w2v" in preset else []
-    assert cli("train", *toy_files, *text, "--preset", preset, *QUICK_FEEDFORWARD, "--output", tmp_path / "model") == 0
+    assert cli("train", *toy_files, *text, "--preset", preset, *quick, "--output", tmp_path / "model") == 0
     assert cli("export", tmp_path / "model", tmp_path / "base") == 0
     for sentence in tfcharparse.load(tmp_path / "base").parse(gold):
         assert_tree(sentence)
@@ -32,7 +46,7 @@ def test_vectors_cover_words_outside_the_treebank(toy_files, tmp_path):
     (tmp_path / "v.vec").write_text("3 2\naz 1 0\nke\u0301s 0 1\nfa 0 -1\n", encoding="utf-8")
     options = ["--preset", "yu2017-w2v", "--vectors", tmp_path / "v.vec", *QUICK_FEEDFORWARD]
     assert cli("train", *toy_files, *options, "--output", tmp_path / "model") == 0
-    knife, tree = load_model(tmp_path / "model").words(tf.constant(["kés", "fa"])).numpy()
+    knife, tree = load_model(tmp_path / "model").scorer.words(tf.constant(["kés", "fa"])).numpy()
     np.testing.assert_allclose(knife - tree, [0, 2], atol=1e-6)
 
 
@@ -59,7 +73,12 @@ def test_a_killed_run_resumes_to_the_same_model(bilstm_model, bilstm_options, tm
     assert "with a different --seed" in capfd.readouterr().err
     assert cli(*arguments, "--resume") == 0
     assert "resuming from step" in capfd.readouterr().err
-    for pair in zip(load_model(tmp_path / "model").get_weights(), load_model(bilstm_model).get_weights(), strict=True):
+    assert (tmp_path / "model/model.json").read_bytes() == (bilstm_model / "model.json").read_bytes()
+    weights = (
+        [w for part in vars(load_model(m)).values() for w in part.get_weights()]
+        for m in (tmp_path / "model", bilstm_model)
+    )
+    for pair in zip(*weights, strict=True):
         np.testing.assert_array_equal(*pair)
 
 
@@ -80,9 +99,9 @@ def test_nothing_is_overwritten_unasked(feedforward_model, toy_files, tmp_path, 
     assert "holds a model" in capfd.readouterr().err
     assert cli(*train, tmp_path, "--overwrite") == 1
     assert "is not a model folder" in capfd.readouterr().err
-    assert load_model(model).settings.representations == ("char_cnn",)
+    assert load_config(model).representations == ("char_cnn",)
     assert cli(*train, model, "--overwrite") == 0
-    assert load_model(model).settings.representations == ("lookup",)
+    assert load_config(model).representations == ("lookup",)
 
 
 @pytest.mark.parametrize(
@@ -93,6 +112,9 @@ def test_nothing_is_overwritten_unasked(feedforward_model, toy_files, tmp_path, 
         (["--set", "lstm_units=many"], "bad value for lstm_units"),
         (["--preset", "yu2017-w2v"], "needs word vectors"),
         (["--unlabelled", "text"], "--unlabelled needs --teacher"),
+        (["--input", "text"], "--input text needs --teacher"),
+        (["--set", "representations=runes"], "choose from char_bilstm, char_cnn"),
+        (["--preset", "yu2017-cnn", "--set", "tokenizer=true"], "for the presets that predict tags"),
         (["--dev", "absent"], "absent: not a file"),
     ],
 )
@@ -122,6 +144,11 @@ def test_fine_tuning_grows_the_vocabularies_and_keeps_what_was_learned(start, re
     parser = tfcharparse.load(tmp_path / "model")
     assert "orphan" in parser.parse(read_conll(SAMPLE))[1].labels
     assert evaluate(gold[10:], parser.parse(gold[10:])).las > 85
+    if parser.reads_text:
+        assert evaluate(gold[10:], parser.parse_text(text_of(gold[10:]))).as_dict()["lemmas"] > 90
+        assert [s.forms for s in parser.parse_text(text_of(read_conll(SAMPLE)))] == [
+            s.forms for s in read_conll(SAMPLE)
+        ]
 
 
 def test_distillation_learns_from_the_teacher_and_survives_an_interruption(
@@ -139,7 +166,7 @@ def test_distillation_learns_from_the_teacher_and_survives_an_interruption(
         tmp_path / "model",
     ]
     arguments += ["--teacher", bilstm_model, "--unlabelled", tmp_path / "text.gz", "--preset", "fast"]
-    arguments += settings(**SMALL_BILSTM, steps=300, check_every=300)
+    arguments += settings(**SMALL_BILSTM, steps=300, check_every=300, tokenizer=False, lemmatizer=False)
     written = []
 
     def write_or_interrupt(sentences, path, confidence):
@@ -152,8 +179,14 @@ def test_distillation_learns_from_the_teacher_and_survives_an_interruption(
     monkeypatch.setattr(distillation, "write_conll", write_or_interrupt)
     assert cli(*arguments) == 130
     assert cli(*arguments, "--resume") == 0
-    assert [int(name[:9]) for name in written] == [0, 100, 200, 200, 300]
+    assert [int(name[:9]) for name in written] == [0, 1, 2, 2, 3]
     assert evaluate(gold, tfcharparse.load(tmp_path / "model").parse([s.forms for s in gold])).las > 90
+
+
+def test_a_teacher_labels_running_text(bilstm_model, gold, tmp_path):
+    (tmp_path / "text").write_text(text_of(gold).replace(" az ", "\naz "), encoding="utf-8")
+    parts = distillation.label(bilstm_model, tmp_path / "text", tmp_path / "labelled", "utf-8", running_text=True)
+    assert evaluate(gold, (sentence for part in parts for sentence in read_conll(part))).las > 90
 
 
 def test_a_huge_tag_set_and_a_long_sentence_train(toy, tmp_path):
@@ -163,8 +196,9 @@ def test_a_huge_tag_set_and_a_long_sentence_train(toy, tmp_path):
     sentences = [with_rare_tags(*pair) for pair in enumerate(list(read_conll(toy / "train.conllu")) * 2)]
     write_conll([*sentences, tree_sentence([0, *range(1, 150)])], tmp_path / "train.conllu")
     files = ["--train", tmp_path / "train.conllu", "--dev", toy / "dev.conllu"]
-    assert cli("train", *files, *settings(**SMALL_BILSTM, steps=200, check_every=200), "--output", tmp_path / "m") == 0
-    assert len(load_model(tmp_path / "m").known.tags) > 2000
+    options = settings(**SMALL_BILSTM, steps=200, check_every=200, tokenizer=False, lemmatizer=False)
+    assert cli("train", *files, *options, "--output", tmp_path / "m") == 0
+    assert len(load_model(tmp_path / "m").scorer.known.tags) > 2000
     parsed = tfcharparse.load(tmp_path / "m").parse([["az", "ebok", "fudik", "."]])[0]
     assert [word.upos for word in parsed] == ["DET", "NOUN", "VERB", "PUNCT"]
 

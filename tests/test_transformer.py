@@ -8,7 +8,7 @@ import sentencepiece
 import tensorflow as tf
 
 import tfcharparse
-from tests.helpers import SMALL_BILSTM, assert_tree, cli, command, settings, trees
+from tests.helpers import SMALL_BILSTM, assert_tree, cli, command, settings, text_of, trees
 from tfcharparse.models.transformer import FrozenTransformer
 
 
@@ -39,7 +39,9 @@ def test_word_vectors_are_means_of_the_backbones_own_output(backbone):
 
 def test_accurate_trains_and_its_export_stands_alone(backbone, toy_files, gold, tmp_path):
     copy = shutil.copytree(backbone, tmp_path / "backbone")
-    options = settings(**SMALL_BILSTM, transformer=copy, steps=250, check_every=250, learning_rate=0.01, dropout=0.1)
+    options = settings(
+        **SMALL_BILSTM, transformer=copy, steps=250, check_every=250, learning_rate=0.01, dropout=0.1, lemmatizer=False
+    )
     assert cli("train", *toy_files, "--preset", "accurate", *options, "--output", tmp_path / "model") == 0
     shutil.rmtree(copy)
     assert cli("export", tmp_path / "model", tmp_path / "base") == 0
@@ -51,5 +53,6 @@ def test_accurate_trains_and_its_export_stands_alone(backbone, toy_files, gold, 
     assert_tree(long)
     assert_tree(odd)
     assert len(empty) == len(parser.parse([[]])[0]) == 0
+    assert [s.heads for s in parser.parse_text(text_of(gold))] == [s.heads for s in parsed]
     done = command("tfcharparse", "parse", tmp_path / "base", "--input", "tokens", input="az ebok fudik\n")
     assert (done.returncode, done.stderr, done.stdout.count("\n")) == (0, "", 4)

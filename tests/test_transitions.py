@@ -87,10 +87,10 @@ def test_any_legal_walk_ends_in_a_tree_in_linear_steps(moves, eagerness, single_
 
     def policy(view):
         noise = tf.random.stateless_uniform(tf.shape(view.penalty), [view.step, 0])
-        return tf.argmax(noise + taste + view.penalty, 1, tf.int32), ()
+        return tf.argmax(noise + taste + view.penalty, 1, tf.int32), (), {}
 
     nodes = Nodes.from_lengths(tf.constant(lengths))
-    steps = tf.function(lambda: machine.run(nodes, policy, []), autograph=False)()
+    steps = tf.function(lambda: machine.run(nodes, policy, [], {}), autograph=False)()
     dependents, heads, actions = (x.numpy().tolist() for x in (steps.dependent, steps.head, steps.action))
     assert sorted(filter(None, dependents)) == nodes.words.numpy().tolist()
     arcs = {d: (h, system.actions[a].label) for d, h, a in zip(dependents, heads, actions, strict=True)}

@@ -40,7 +40,9 @@ def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
                 yield part
                 number += part[-1] == "\n"
         except UnicodeError:
-            raise InputError(f"{name}:{number}: not valid {encoding}; give the file's encoding with --encoding") from None
+            raise InputError(
+                f"{name}:{number}: not valid {encoding}; give the file's encoding with --encoding"
+            ) from None
         except GZIP_ERRORS as error:
             raise InputError(f"{name}:{number}: damaged gzip file: {error}") from None
 

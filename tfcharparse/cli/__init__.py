@@ -7,10 +7,13 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from tfcharparse.cli import evaluate, export, parse, serve, train
+from tfcharparse.cli import analyze, corpus, evaluate, export, parse, serve, train, view
 from tfcharparse.errors import Error
 
-COMMANDS = {"train": train, "parse": parse, "evaluate": evaluate, "export": export, "serve": serve}
+COMMANDS = {
+    module.__name__.rpartition(".")[2]: module
+    for module in (train, parse, corpus, view, evaluate, analyze, export, serve)
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -18,7 +21,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True)
     for name, module in COMMANDS.items():
         module.configure(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
-    options = parser.parse_args(arguments)
+    options, rest = parser.parse_known_args(arguments)
+    if "passed_on" in options:
+        options.passed_on = rest
+    elif rest:
+        # argparse takes no optional FILE that follows an option, unless asked to.
+        words = list(sys.argv[1:] if arguments is None else arguments)
+        command = commands.choices[options.command]
+        parse_all = command.parse_args if options.command == "analyze" else command.parse_intermixed_args
+        options = parse_all(words[words.index(options.command) + 1 :], argparse.Namespace(command=options.command))
 
     logger = logging.getLogger("tfcharparse")
     logger.handlers, logger.propagate = [logging.StreamHandler()], False

@@ -8,10 +8,21 @@ from importlib import import_module
 
 from tfcharparse.environment import set_tensorflow_defaults
 from tfcharparse.errors import InputError
+from tfcharparse.treebank.scoring import METRICS
 
 
 def add_encoding(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoding", type=encoding, default="utf-8", help="of the input files (default: utf-8)")
+
+
+def add_metric(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--metric", choices=METRICS, default="conll18", help="whose convention (default: conll18)")
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
 
 
 def add_by_line(parser: argparse.ArgumentParser) -> None:

@@ -31,5 +31,7 @@ def download_treebank(name: str, data_dir: Path, mirror: str | None = None) -> t
         raise InputError(f"{name} has no training set; to train on its other files, give --train those in {folder}")
     forms = [form for sentence in read_conll(train[0]) for form in sentence.forms]
     if forms.count(EMPTY) > len(forms) / 2:
-        raise InputError(f"{name} comes without its words, for its licence; the README in {folder} says how to add them")
+        raise InputError(
+            f"{name} comes without its words, for its licence; the README in {folder} says how to add them"
+        )
     return train, dev

@@ -27,12 +27,14 @@ def write_saved_model(pipeline: Pipeline, transformer: FrozenTransformer | None,
     model, reads_text = pipeline.scorer, pipeline.tokenizer is not None
     manifest = dump_manifest({"tag_column": model.tag_column, "reads_text": reads_text, "text_ops": bool(transformer)})
     tables = {name: table.numpy() for name, table in model.tables().items()}
-    weights = [weight for part in vars(pipeline).values() if part is not None for weight in part.weights]
-    small = [(weight, weight.numpy()) for weight in weights if tf.size(weight.value) <= LARGEST_CONSTANT]
-    large = [weight.value for weight in weights if tf.size(weight.value) > LARGEST_CONSTANT]
+    large: list[tf.Variable] = []
     function = partial(tf.function, autograph=False)
 
-    def constants() -> keras.StatelessScope:
+    def constants(*parts: keras.Model | None) -> keras.StatelessScope:
+        weights = [weight for part in parts if part is not None for weight in part.weights]
+        with tf.init_scope():
+            large.extend(weight.value for weight in weights if tf.size(weight.value) > LARGEST_CONSTANT)
+            small = [(weight, weight.numpy()) for weight in weights if tf.size(weight.value) <= LARGEST_CONSTANT]
         return keras.StatelessScope([(weight, tf.constant(value)) for weight, value in small])
 
     def strings(name: str) -> tf.TensorSpec:
@@ -42,12 +44,12 @@ def write_saved_model(pipeline: Pipeline, transformer: FrozenTransformer | None,
     def decoder(inputs: Tensors, lengths: tf.Tensor) -> Parse:
         if transformer is not None:
             inputs = {**inputs, "context": transformer(inputs["words"], lengths)}
-        with constants():
+        with constants(model, pipeline.lemmatizer):
             return decode(pipeline, inputs, lengths, {name: tf.constant(table) for name, table in tables.items()})
 
     @function(input_signature=[strings("texts"), tf.TensorSpec([], tf.bool)])
     def documents(texts: tf.Tensor, by_line: tf.Tensor) -> Tensors:
-        with constants():
+        with constants(pipeline.tokenizer, pipeline.expander):
             return parse_text(decoder, pipeline, texts, by_line)
 
     def parse(**lines: tf.Tensor) -> Tensors:

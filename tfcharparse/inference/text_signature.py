@@ -33,7 +33,9 @@ def parse_text(decoder: Decoder, pipeline: Pipeline, texts: tf.Tensor, by_line: 
     sizes = tf.math.unsorted_segment_sum(tf.ones_like(token), token, tf.size(tokens.forms))
     misc = tf.where(tokens.space_after, EMPTY, NO_SPACE)
     own_misc = tf.gather(tf.where(sizes == 1, misc, EMPTY), token)
-    lines = tf.strings.join([_numerals(ids), forms, columns, EMPTY, own_misc + tf.where(ends_sentence, "\n\n", "\n")], "\t")
+    lines = tf.strings.join(
+        [_numerals(ids), forms, columns, EMPTY, own_misc + tf.where(ends_sentence, "\n\n", "\n")], "\t"
+    )
     first_word = tf.cumsum(sizes, exclusive=True)
 
     multiword = indices_of(sizes > 1)
@@ -87,7 +89,10 @@ def _annotate(decoder: Decoder, forms: tf.Tensor, ends: tf.Tensor, lengths: tf.T
 
 def _comments(tokens: Tokens) -> tf.Tensor:
     """The lines before each sentence."""
-    last, sentence = indices_of(tokens.ends_sentence), tf.cumsum(tf.cast(tokens.ends_sentence, tf.int32), exclusive=True)
+    last, sentence = (
+        indices_of(tokens.ends_sentence),
+        tf.cumsum(tf.cast(tokens.ends_sentence, tf.int32), exclusive=True),
+    )
     spaced = tokens.forms + tf.where(tokens.space_after & ~tokens.ends_sentence, " ", "")
     text = tf.strings.unsorted_segment_join(spaced, sentence, tf.size(last))
     document = tf.gather(tokens.document, last)

@@ -35,23 +35,10 @@ class UnicodeNormalization(keras.layers.Layer):
 
     def call(self, words: tf.Tensor) -> tf.Tensor:
         if self.form == "NFD":
-            return self._normalize(words)
+            return _decompose(words)
         # Most text is composed already, and one regular expression shows it.
         composed = tf.strings.regex_full_match(tf.strings.reduce_join(words, separator=" "), _surely_composed())
-        return tf.reshape(tf.cond(composed, lambda: words, lambda: self._normalize(words)), [-1])
-
-    def _normalize(self, words: tf.Tensor) -> tf.Tensor:
-        splits, codes = decode_utf8(words)
-        index, table = _decompositions()
-        # Row 0 is one zero: it keeps a character as it is.
-        rows = index(codes)
-        pieces = tf.gather(table, rows) + tf.where(rows == 0, codes, 0)[:, None] * [1, 0, 0, 0]
-        splits, marked = _keep(tf.reshape(pieces, [-1]), splits * LONGEST_DECOMPOSITION, tf.reshape(pieces >= 0, [-1]))
-        codes = _order_marks(marked, splits) % 2**CODE_BITS
-        if self.form == "NFC":
-            for _ in range(LONGEST_DECOMPOSITION - 1):
-                splits, codes = _compose_pairs(codes, splits)
-        return tf.raw_ops.UnicodeEncode(input_values=codes, input_splits=splits, output_encoding="UTF-8")
+        return tf.reshape(tf.cond(composed, lambda: words, lambda: _compose(words)), [-1])
 
     def compute_output_spec(self, words: keras.KerasTensor) -> keras.KerasTensor:
         return keras.KerasTensor(words.shape, "string")
@@ -64,6 +51,29 @@ def decode_utf8(words: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns the row splits and code points of string [words]."""
     splits, codes = tf.raw_ops.UnicodeDecode(input=words, input_encoding="UTF-8", Tsplits=tf.int32)
     return splits, codes
+
+
+def encode_utf8(splits: tf.Tensor, codes: tf.Tensor) -> tf.Tensor:
+    return tf.raw_ops.UnicodeEncode(input_values=codes, input_splits=splits, output_encoding="UTF-8")
+
+
+def _decompose(words: tf.Tensor) -> tf.Tensor:
+    splits, codes = decode_utf8(words)
+    index, table = _decompositions()
+    # Row 0 is one zero: it keeps a character as it is.
+    rows = index(codes)
+    pieces = tf.gather(table, rows) + tf.where(rows == 0, codes, 0)[:, None] * [1, 0, 0, 0]
+    splits, marked = _keep(tf.reshape(pieces, [-1]), splits * LONGEST_DECOMPOSITION, tf.reshape(pieces >= 0, [-1]))
+    return encode_utf8(splits, _order_marks(marked, splits) % 2**CODE_BITS)
+
+
+# A function of its own, so that an export holds its tables once.
+@tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
+def _compose(words: tf.Tensor) -> tf.Tensor:
+    start = decode_utf8(_decompose(words))
+    return encode_utf8(
+        *tf.while_loop(lambda *_: True, _compose_pairs, start, maximum_iterations=LONGEST_DECOMPOSITION - 1)
+    )
 
 
 def _keep(codes: tf.Tensor, splits: tf.Tensor, mask: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -86,7 +96,7 @@ def _order_marks(marked: tf.Tensor, splits: tf.Tensor) -> tf.Tensor:
     return tf.cond(tf.reduce_any((classes[:-1] > classes[1:]) & (classes[1:] > 0)), sort, lambda: marked)
 
 
-def _compose_pairs(codes: tf.Tensor, splits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def _compose_pairs(splits: tf.Tensor, codes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     index, composed = _compositions()
     wide = tf.cast(codes, tf.int64)
     rows = tf.where(_starts_word(codes, splits), 0, index(tf.roll(wide, 1, 0) * 2**CODE_BITS + wide))

@@ -64,7 +64,7 @@ _BALLESTEROS = StackLSTMConfig(
     clip_norm=14.0,
     average=0.0,
     check_every=312,
-    patience=4,
+    patience=3,
     select_by="uas",
 )
 _BALLESTEROS_WORDS = replace(_BALLESTEROS, representations=("lookup",), singleton_dropout=0.2)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from tfcharparse.layers.normalization import encode_utf8
 from tfcharparse.ops import indices_of
 from tfcharparse.text.characters import BLANK, KINDS, MARK, SYMBOL, kinds_of, run_together
 
@@ -79,4 +80,4 @@ class Atoms(NamedTuple):
     def text(self, starts: tf.Tensor, ends: tf.Tensor) -> tf.Tensor:
         """The text of spans that are in order and do not overlap."""
         splits = tf.concat([[0], tf.reshape(tf.stack([starts, ends], 1), [-1]), [tf.size(self.codes)]], 0)
-        return tf.raw_ops.UnicodeEncode(input_values=self.codes, input_splits=splits, output_encoding="UTF-8")[1::2]
+        return encode_utf8(splits, self.codes)[1::2]

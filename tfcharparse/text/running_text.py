@@ -63,7 +63,8 @@ def running_text(sentences: Sequence[Sequence[Token]], random: Random) -> dict[s
             length += len(token.form) + token.space_after
         labels[-1] |= 1 << SENTENCE_ENDS
         chance = random.random()
-        parts.append("\n\n" if chance < PARAGRAPH_BREAKS else " " if chance < 0.5 else "")
+        spaced = chance < 0.5 or any(token.space_after for token in tokens)
+        parts.append("\n\n" if chance < PARAGRAPH_BREAKS else " " * spaced)
         length += len(parts[-1])
     by_character = np.zeros(length, np.int32)
     by_character[ends] = labels

@@ -13,7 +13,7 @@ from tfcharparse.layers.normalization import decode_utf8
 from tfcharparse.layers.vocabulary import Index, StringIndex, fingerprint
 from tfcharparse.ops import indices_of, pad_rows
 from tfcharparse.text.atoms import NO_GAP, ONE_BLANK, Atoms
-from tfcharparse.text.characters import KINDS, affix_keys, edge
+from tfcharparse.text.characters import KINDS, LOWER, UNSPACED, affix_keys, edge
 
 # What the network decides of each atom. In training, each is a bit of the label of its last character.
 DECISIONS = TOKEN_ENDS, SENTENCE_ENDS, IS_MULTIWORD = range(3)
@@ -23,7 +23,20 @@ LONGEST_SENTENCE, LONGEST_LINE = 1000, 5000  # tokens; a longer one is cut
 # Features see these characters as one, since a treebank seldom has them all.
 _ALIKE = {
     variant: alike[0]
-    for alike in ("0123456789", '"“”„«»「」『』', "'’‘`", ".。…।", ",，、،", "?？؟", "!！", ":：", ";；؛", "(（[", ")）]", "-‐‑")
+    for alike in (
+        "0123456789",
+        '"“”„«»「」『』',
+        "'’‘`",
+        ".。…।",
+        ",，、،",
+        "?？؟",
+        "!！",
+        ":：",
+        ";；؛",
+        "(（[",
+        ")）]",
+        "-‐‑",
+    )
     for variant in alike[1:]
 }
 
@@ -107,13 +120,17 @@ class Tokenizer(keras.Model):
         spelling = tf.gather(tf.concat([prefixes, fingerprint(lowered)[:, None] // 32, suffixes], 1), ids)
         entry = self.lexicon(lowered)
         usage = tf.gather(tf.sign(entry) + tf.cast(entry > len(self.known.common_words), tf.int32), ids)
+        is_roman = tf.strings.regex_full_match(distinct, "[IVXLCDM]+")
+        size = tf.gather(tf.where(is_roman, 0, tf.minimum(splits[1:] - splits[:-1], 6)), ids)
 
         shape = tf.cast((atoms.first_kind * len(KINDS) + atoms.last_kind) * 2 + tf.sign(atoms.gap), tf.int64)
         this = (spelling[:, -1] + shape) % (2**28 - 57)
         following = tf.where(cut_off, 0 * this, tf.roll(this, -1, 0))
-        in_context = [shape, shape * 3 + tf.cast(usage, tf.int64), this, this * 2**28 + following]
+        place = tf.cast(_place_in_chunk(atoms), tf.int64)
+        in_context = [shape * 8 + tf.cast(part, tf.int64) for part in (usage, size, place)]
+        in_context += [place, this, this * 2**28 + following]
         keys = tf.concat([spelling, tf.stack(in_context, 1)], 1)
-        return keys * 16 + np.arange(keys.shape[1])
+        return keys * 32 + np.arange(keys.shape[1])
 
     def _logits(self, atoms: Atoms, cut_off: tf.Tensor, training: bool = False) -> tf.Tensor:
         keys = self.features(atoms, cut_off)
@@ -140,6 +157,15 @@ class Tokenizer(keras.Model):
             losses = tf.nn.sigmoid_cross_entropy_with_logits(truth, self._logits(atoms, cut_off, training=True))
             loss = tf.reduce_mean(losses * asked)
         return loss, tape.gradient(loss, self.trainable_weights)
+
+
+def _place_in_chunk(atoms: Atoms) -> tf.Tensor:
+    """Three bits: whether there are letters or digits before, in and after each atom, with no space between."""
+    is_word = tf.cast((atoms.first_kind >= LOWER) & (atoms.first_kind <= UNSPACED), tf.int32)
+    chunk = tf.cumsum(tf.sign(atoms.gap), exclusive=True)
+    totals = tf.math.segment_sum(is_word, chunk)
+    before = tf.cumsum(is_word, exclusive=True) - tf.gather(tf.cumsum(totals, exclusive=True), chunk)
+    return 4 * tf.sign(before) + 2 * is_word + tf.sign(tf.gather(totals, chunk) - before - is_word)
 
 
 def positions(ends: tf.Tensor) -> tf.Tensor:

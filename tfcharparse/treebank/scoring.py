@@ -2,13 +2,13 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from tfcharparse.errors import InputError
-from tfcharparse.treebank.sentence import Sentence
+from tfcharparse.treebank.sentence import EMPTY, Sentence, Word
 
 METRICS = ("conll18", "eval07", "conllx")
 # The features that count towards UFeats in the CoNLL 2018 scorer.
@@ -16,6 +16,16 @@ UNIVERSAL_FEATURES = frozenset(
     "PronType NumType Poss Reflex Foreign Abbr Gender Animacy Number Case Definite Degree VerbForm Mood "
     "Tense Aspect Voice Evident Polarity Person Polite".split()
 )
+TAG_SCORES = {"upos": "upos", "xpos": "xpos", "feats": "feats", "lemmas": "lemma"}  # and their columns
+
+
+class Verdict(NamedTuple):
+    """A word as a metric sees it, and whether its head and label are right."""
+
+    sentence: int  # from 0
+    gold: Word
+    system: Word
+    right: bool
 
 
 @dataclass
@@ -51,7 +61,7 @@ class Scores:
                 "recall": _percent(correct, gold),
                 "f1": _percent(2 * correct, gold + system),
             }
-        tags = {name: _percent(self.correct[name], self.words) for name in ("upos", "xpos", "feats")}
+        tags = {name: _percent(self.correct[name], self.words) for name in TAG_SCORES}
         return {"metric": self.metric, "words": self.words, "uas": self.uas, "las": self.las, **tags, "labels": labels}
 
 
@@ -62,33 +72,45 @@ def evaluate(gold: Iterable[Sentence], system: Iterable[Sentence], metric: str =
         metric: "conll18" drops label subtypes, as udeval does. "eval07" compares whole labels, as
             SPMRL does. "conllx" compares whole labels and skips punctuation.
     """
-    if metric not in METRICS:
-        raise InputError(f"unknown metric {metric!r}; choose from {', '.join(METRICS)}")
     scores = Scores(metric)
-    for number, (expected, found) in enumerate(zip_longest(gold, system), 1):
-        _check_same_words(expected, found, number)
-        for truth, guess in zip(expected, found, strict=True):
-            if truth.head is None:
-                raise InputError(f"{expected.origin}: sentence {number}: gold word {truth.id} has no head")
-            if metric == "conllx" and all(unicodedata.category(c)[0] == "P" for c in truth.form):
-                continue
-            gold_label, gold_feats = _compared(truth.label, truth.feats, metric)
-            label, feats = _compared(guess.label, guess.feats, metric)
-            scores.gold_labels[gold_label] += 1
-            scores.system_labels[label] += 1
-            scores.correct_labels[label] += truth.head == guess.head and label == gold_label
-            scores.correct["uas"] += truth.head == guess.head
-            scores.correct["upos"] += truth.upos == guess.upos
-            scores.correct["xpos"] += truth.xpos == guess.xpos
-            scores.correct["feats"] += feats == gold_feats
+    for _, truth, guess, right in verdicts(gold, system, metric):
+        scores.gold_labels[truth.label] += 1
+        scores.system_labels[guess.label] += 1
+        scores.correct_labels[guess.label] += right
+        scores.correct["uas"] += truth.head == guess.head
+        for name, column in TAG_SCORES.items():
+            scores.correct[name] += getattr(truth, column) == getattr(guess, column)
     return scores
 
 
-def _compared(label: str, feats: str, metric: str) -> tuple[str, list[str]]:
-    features = sorted(feats.split("|"))
-    if metric != "conll18":
-        return label, features
-    return label.partition(":")[0], [item for item in features if item.partition("=")[0] in UNIVERSAL_FEATURES]
+def verdicts(gold: Iterable[Sentence], system: Iterable[Sentence], metric: str) -> Iterator[Verdict]:
+    """One for each word that `metric` scores."""
+    if metric not in METRICS:
+        raise InputError(f"unknown metric {metric!r}; choose from {', '.join(METRICS)}")
+    for index, (expected, found) in enumerate(aligned(gold, system)):
+        for truth, guess in zip(expected, found, strict=True):
+            if truth.head is None:
+                raise InputError(f"{expected.origin}: sentence {index + 1}: gold word {truth.id} has no head")
+            if metric == "conllx" and all(unicodedata.category(c)[0] == "P" for c in truth.form):
+                continue
+            # As in udeval, any lemma is right where the gold one is missing.
+            guess = _compared(guess._replace(lemma=EMPTY) if truth.lemma == EMPTY else guess, metric)
+            truth = _compared(truth, metric)
+            yield Verdict(index, truth, guess, (truth.head, truth.label) == (guess.head, guess.label))
+
+
+def aligned(gold: Iterable[Sentence], system: Iterable[Sentence]) -> Iterator[tuple[Sentence, Sentence]]:
+    """Pairs the sentences, which must have the same words."""
+    for number, (expected, found) in enumerate(zip_longest(gold, system), 1):
+        _check_same_words(expected, found, number)
+        yield expected, found
+
+
+def _compared(word: Word, metric: str) -> Word:
+    label, features = word.label, sorted(word.feats.split("|"))
+    if metric == "conll18":
+        label, features = label.partition(":")[0], [f for f in features if f.partition("=")[0] in UNIVERSAL_FEATURES]
+    return word._replace(lemma=unicodedata.normalize("NFC", word.lemma), label=label, feats="|".join(features))
 
 
 def _check_same_words(gold: Sentence | None, system: Sentence | None, number: int) -> None:

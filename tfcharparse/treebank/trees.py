@@ -1,4 +1,4 @@
-"""Checks that a sentence's heads form a tree."""
+"""Whether a sentence's heads form a tree, and which of its arcs are projective."""
 
 from collections.abc import Sequence
 
@@ -24,6 +24,27 @@ def tree_fault(heads: Sequence[int | None]) -> str | None:
         if reached_from[word] == start:
             return f"word {word} is on a cycle"
     return None
+
+
+def non_projective(heads: Sequence[int | None]) -> set[int]:
+    """The words of a tree whose arcs pass over a word that their head does not dominate."""
+    children: list[list[int]] = [[] for _ in range(len(heads) + 1)]
+    for word, head in enumerate(heads, 1):
+        children[head or 0].append(word)
+    # In preorder, a word's descendants are the next `sizes[word] - 1`.
+    order, agenda = [], [0]
+    while agenda:
+        order.append(agenda.pop())
+        agenda += children[order[-1]]
+    rank, sizes = [0] * len(order), [1] * len(order)
+    for place, word in reversed(list(enumerate(order))):
+        rank[word], sizes[word] = place, 1 + sum(sizes[child] for child in children[word])
+    found = set()
+    for word, head in enumerate((head or 0 for head in heads), 1):
+        between = rank[min(word, head) : max(word, head) + 1]
+        if min(between) < rank[head] or max(between) >= rank[head] + sizes[head]:
+            found.add(word)
+    return found
 
 
 def check_tree(sentence: Sentence, number: int, advice: str = "") -> None:

@@ -1,0 +1,1 @@
+"""The papers' analyses, for any model. Each returns a `Report`."""

@@ -1,0 +1,42 @@
+"""Parse many files with Apache Beam. Beam's own options, such as --runner, follow the others."""
+
+import argparse
+import os
+
+from tfcharparse.cli.common import add_by_line, add_encoding, check_by_line
+from tfcharparse.errors import InputError
+from tfcharparse.models.manifest import EXPORT_MANIFEST, find_export, read_manifest
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model folder or an export that the workers can read")
+    parser.add_argument("pattern", metavar="PATTERN", help="such as 'texts/*.txt.gz', in quotes")
+    parser.add_argument("--output", required=True, metavar="DIR", help="gets a .conllu file for each input file")
+    parser.add_argument("--input", choices=["conllu", "tokens", "text", "jsonl"], default="conllu")
+    add_by_line(parser)
+    parser.add_argument("--confidence", action="store_true", help="write each arc's confidence to MISC")
+    add_encoding(parser)
+    parser.allow_abbrev = False
+    parser.set_defaults(passed_on=[])
+
+
+def run(options: argparse.Namespace) -> None:
+    check_by_line(options)
+    if options.passed_on and not options.passed_on[0].startswith("--"):
+        raise InputError("give one PATTERN, in quotes so that the shell leaves it alone")
+    if "://" not in options.model:
+        manifest = read_manifest(find_export(options.model) / EXPORT_MANIFEST)
+        if options.input in ("text", "jsonl") and not manifest["reads_text"]:
+            raise InputError(f"{options.model} has no tokenizer, so it takes only words")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # local workers inherit it
+    from apache_beam.options.pipeline_options import PipelineOptions
+
+    from tfcharparse.corpora.job import ERRORS, Job, run_job
+
+    # Beam ignores an option that it does not know, which would hide a misspelt one of ours.
+    known = PipelineOptions(options.passed_on).get_all_options()
+    if unknown := [o for o in options.passed_on if o.startswith("--") and o[2:].partition("=")[0] not in known]:
+        raise InputError(f"unknown option {unknown[0]}")
+    reading = options.input, options.by_line, options.confidence, options.encoding
+    if failed := run_job(Job(options.model, options.pattern, options.output, *reading), options.passed_on):
+        raise InputError(f"{failed:,} bad records were left out; {ERRORS} in {options.output} lists them")

@@ -1,0 +1,1 @@
+"""Trees in the terminal, as SVG and as HTML. Imports no TensorFlow."""
