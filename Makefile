@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-install lint
 
 # Trains on the Turkish Web Treebank, scores its test set, exports the model and parses a sentence.
 demo: $(VENV)/demo.installed
@@ -10,10 +10,13 @@ demo: $(VENV)/demo.installed
 	$(BIN)/tfcharparse parse demo/model demo/data/turkish_web/test.conllu -o demo/test.conllu
 	$(BIN)/tfcharparse evaluate demo/data/turkish_web/test.conllu demo/test.conllu
 	$(BIN)/tfcharparse export demo/model demo/export
-	echo "Çocuklar bahçede top oynuyor ." | $(BIN)/tfcharparse parse demo/export --input tokens --confidence
+	echo "Çocuklar bahçede top oynuyor." | $(BIN)/tfcharparse parse demo/export --input text | $(BIN)/tfcharparse view
 
 test: $(VENV)/test.installed
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2
+
+test-install: $(VENV)/test.installed
+	$(BIN)/pytest -m install
 
 lint: $(VENV)/test.installed
 	$(BIN)/ruff check .

@@ -45,11 +45,12 @@ def read_text(options: argparse.Namespace, sentences: int) -> list[list[str]]:
 
 
 @contextmanager
-def served(model: Path, on: list[int]) -> Iterator[str]:
+def served(model: Path, on: list[int]) -> Iterator[tuple[str, int]]:
+    """The server's address and process id."""
     command = ["taskset", "-c", ",".join(map(str, on)), *TFCHARPARSE, "serve", str(model), "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield server.stdout.readline().split()[-1]
+            yield server.stdout.readline().split()[-1], server.pid
         finally:
             server.terminate()
 
@@ -95,7 +96,7 @@ def python_and_grpc(options: argparse.Namespace, scratch: Path) -> Figures:
     """In turn, on new sentences each round. The one-core server shares its core with its client."""
     start_tensorflow()
     text, rounds = read_text(options, 14_000), 7
-    with served(options.model, ONE_CORE) as one, served(options.model, ALL_CORES) as two:
+    with served(options.model, ONE_CORE) as (one, _), served(options.model, ALL_CORES) as (two, _):
         parsers = {
             "Python, one core": (tfcharparse.load(options.model, workers=1), ONE_CORE),
             "Python, two cores": (tfcharparse.load(options.model, workers=2), ALL_CORES),
@@ -116,6 +117,36 @@ def python_and_grpc(options: argparse.Namespace, scratch: Path) -> Figures:
             percentiles = quantiles([ms for times in pool.map(lone, range(len(clients))) for ms in times], n=100)
     figures = {f"{name}, words/s": median(values[1:]) for name, values in rates.items()}
     return figures | {"gRPC, 8 clients, p50 ms": percentiles[49], "gRPC, 8 clients, p99 ms": percentiles[98]}
+
+
+def load(options: argparse.Namespace, scratch: Path) -> Figures:
+    """Eight clients send 50,000 lone sentences in all, every word of them new."""
+    text, rounds, clients, each = read_text(options, 1000), 5, 8, 1250
+    answered, megabytes = 0, []
+    with served(options.model, ALL_CORES) as (address, pid), ThreadPoolExecutor(clients) as pool:
+        parsers = [tfcharparse.connect(address) for _ in range(clients)]
+
+        def client(turn: int) -> int:
+            numbers = range(turn * each, (turn + 1) * each)
+            sentences = ([f"{number:x}{word}" for word in text[number % len(text)][:10]] for number in numbers)
+            return sum(parsers[turn % clients].parse([words])[0].heads.count(0) == 1 for words in sentences)
+
+        for start in range(0, rounds * clients, clients):
+            answered += sum(pool.map(client, range(start, start + clients)))
+            megabytes.append(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6)
+    return {"requests answered": answered, "server after 10,000, MB": megabytes[0], "after 50,000, MB": megabytes[-1]}
+
+
+def corpus(options: argparse.Namespace, scratch: Path) -> Figures:
+    """Beam's local runner with two worker processes, start-up included."""
+    arguments = [options.model, options.text, "--input", "tokens"]
+    workers = ["--direct_num_workers", 2, "--direct_running_mode", "multi_processing"]
+    plain = measure([*TFCHARPARSE, "parse", *arguments, "-o", scratch / "plain"], ALL_CORES)
+    beam = measure([*TFCHARPARSE, "corpus", *arguments, "--output", scratch, *workers], ALL_CORES)
+    pairs = zip(*map(tfcharparse.read_conll, (scratch / "plain", *scratch.glob("*.conllu"))), strict=True)
+    same, words = zip(*((a.words == b.words, len(a)) for a, b in pairs), strict=True)
+    rates = {f"{name}, two cores, words/s": sum(words) / x.seconds for name, x in (("parse", plain), ("corpus", beam))}
+    return rates | {"sentences in which they differ": same.count(False)}
 
 
 def long_sentence(options: argparse.Namespace, scratch: Path) -> Figures:
@@ -170,7 +201,18 @@ def treebank_rate(options: argparse.Namespace, scratch: Path) -> Figures:
 
 
 # The builder needs Keras, so it comes before the parts that start TensorFlow without it.
-PARTS = [start_up, command_line, memory, builder, python_and_grpc, long_sentence, matrix_limit, treebank_rate]
+PARTS = [
+    start_up,
+    command_line,
+    memory,
+    builder,
+    python_and_grpc,
+    load,
+    corpus,
+    long_sentence,
+    matrix_limit,
+    treebank_rate,
+]
 
 
 def main() -> None:

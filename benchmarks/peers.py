@@ -49,6 +49,27 @@ def udpipe_parser(path: Path, options: str) -> Parse:
     return lambda sentences: list(map(parse_one, sentences))
 
 
+def spacy_text_parser(path: Path) -> Parse:
+    """With its rule-based tokenizer. It makes objects, and writes no CoNLL-U."""
+    import spacy
+
+    nlp = spacy.load(path)
+    return lambda paragraphs: list(nlp.pipe(map(" ".join, paragraphs), batch_size=64))
+
+
+def udpipe_text_parser(path: Path, options: str) -> Parse:
+    """With its rule-based tokenizer, which is quicker than a trained one."""
+    from ufal import udpipe
+
+    model = udpipe.Model.load(str(path))
+
+    def parse(paragraphs: list[list[str]]) -> list:
+        pipeline = udpipe.Pipeline(model, "generic_tokenizer", "", options, "conllu")
+        return [pipeline.process(" ".join(paragraph)) for paragraph in paragraphs]
+
+    return parse
+
+
 def train_spacy(treebank: Path, target: Path) -> None:
     """Its `efficiency` tagger and parser, for 4,000 steps."""
     spacy = [sys.executable, "-m", "spacy"]

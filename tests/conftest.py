@@ -1,12 +1,18 @@
+import io
 import os
 import random
 import shutil
+import tarfile
 import tempfile
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from filelock import FileLock
 
 from tests.helpers import SMALL_BILSTM, SMALL_FEEDFORWARD, SMALL_STACK_LSTM, cli, settings, toy_sentence
-from tfcharparse import load, read_conll, write_conll
+from tfcharparse import Sentence, load, read_conll, write_conll
 
 
 def pytest_configure(config):
@@ -17,12 +23,59 @@ def pytest_configure(config):
 
 @pytest.fixture(scope="session")
 def toy(tmp_path_factory):
-    folder, generator = tmp_path_factory.mktemp("toy"), random.Random(0)
-    for split, size in (("train", 300), ("dev", 60), ("test", 60)):
-        write_conll([toy_sentence(generator) for _ in range(size)], folder / f"{split}.conllu")
-    lines = (" ".join(toy_sentence(generator).forms) + "\n" for _ in range(400))
-    (folder / "text.txt").write_text("".join(lines), encoding="utf-8")
+    """Parallel workers share it, and the models in it."""
+    base = tmp_path_factory.getbasetemp()
+    folder, generator = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "toy", random.Random(0)
+    with FileLock(f"{folder}.lock"):
+        if not folder.exists():
+            folder.mkdir()
+            for split, size in (("train", 300), ("dev", 60), ("test", 60)):
+                write_conll([toy_sentence(generator) for _ in range(size)], folder / f"{split}.conllu")
+            lines = (" ".join(toy_sentence(generator).forms) + "\n" for _ in range(400))
+            (folder / "text.txt").write_text("".join(lines), encoding="utf-8")
     return folder
+
+
+def trained(output, *arguments):
+    with FileLock(f"{output}.lock"):
+        assert (output / "run.json").exists() or cli("train", *arguments, "--output", output) == 0
+    return output
+
+
+@pytest.fixture(scope="session")
+def backbone(toy, tmp_path_factory):
+    import keras_hub
+    import sentencepiece
+
+    folder, proto = tmp_path_factory.mktemp("backbone"), io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(input=toy / "text.txt", model_writer=proto, vocab_size=40, minloglevel=2)
+    tokenizer = keras_hub.tokenizers.XLMRobertaTokenizer(proto.getvalue())
+    tokenizer.save_to_preset(folder)
+    keras_hub.models.XLMRobertaBackbone(tokenizer.vocabulary_size(), 2, 2, 16, 32, 0, 64).save_to_preset(folder)
+    return folder
+
+
+@pytest.fixture
+def mirror(tmp_path, gold, monkeypatch):
+    """Options that point `--ud` at a loopback server, which stands in for GitHub."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    wordless = [Sentence([word._replace(form="_") for word in sentence]) for sentence in gold]
+    treebanks = {
+        "Hungarian-Szeged": {"x-ud-train-a": gold[:20], "x-ud-train-b": gold[20:50], "not-to-release/x-ud-train": gold},
+        "Toy-Tiny": {"x-ud-test": gold},
+        "Toy-Licensed": {"x-ud-train": wordless},
+    }
+    for name, files in treebanks.items():
+        (tmp_path / name / "not-to-release").mkdir(parents=True)
+        for file, sentences in files.items():
+            write_conll(sentences, tmp_path / name / f"{file}.conllu")
+        (tags := tmp_path / f"UD_{name}/archive/refs/tags").mkdir(parents=True)
+        with tarfile.open(tags / "r2.17.tar.gz", "w:gz") as archive:
+            archive.add(tmp_path / name, f"UD_{name}-r2.17")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield ["--ud-mirror", f"http://127.0.0.1:{server.server_port}", "--data-dir", tmp_path / "data"]
+        server.shutdown()
 
 
 @pytest.fixture(scope="session")
@@ -42,15 +95,13 @@ def bilstm_options(toy_files):
 
 @pytest.fixture(scope="session")
 def bilstm_model(toy, bilstm_options):
-    assert cli("train", *bilstm_options, "--output", toy / "bilstm") == 0
-    return toy / "bilstm"
+    return trained(toy / "bilstm", *bilstm_options)
 
 
 @pytest.fixture(scope="session")
 def feedforward_model(toy, toy_files):
     options = settings(**SMALL_FEEDFORWARD, steps=600, check_every=200, average=0.9)
-    assert cli("train", *toy_files, "--preset", "yu2017-cnn", *options, "--output", toy / "feedforward") == 0
-    return toy / "feedforward"
+    return trained(toy / "feedforward", *toy_files, "--preset", "yu2017-cnn", *options)
 
 
 @pytest.fixture(scope="session")
@@ -58,8 +109,7 @@ def stack_lstm_model(toy, toy_files):
     # Adam learns the toy language in a fraction of the steps that the paper's SGD needs.
     training = {"optimizer": "adamw", "learning_rate": 0.02, "steps": 250, "check_every": 250}
     options = ["--preset", "ballesteros2015-chars-pos", *settings(**SMALL_STACK_LSTM, **training)]
-    assert cli("train", *toy_files, *options, "--output", toy / "stack_lstm") == 0
-    return toy / "stack_lstm"
+    return trained(toy / "stack_lstm", *toy_files, *options)
 
 
 @pytest.fixture(scope="session")

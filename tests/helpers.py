@@ -1,9 +1,12 @@
 """A toy language, random trees, and ways to run the product."""
 
+import json
 import subprocess
 import sys
 from itertools import product
 from pathlib import Path
+
+import numpy as np
 
 from tfcharparse import Sentence, Word
 from tfcharparse.cli import main
@@ -89,6 +92,35 @@ def settings(**values):
 def cli(*arguments):
     """In this process, which spares the start of TensorFlow."""
     return main([str(argument) for argument in arguments])
+
+
+def requests_for(saved, sentences):
+    """An input for each signature of an export."""
+    columns = {
+        "words": [" ".join(s.forms) for s in sentences],
+        "tags": [" ".join(w.upos for w in s) for s in sentences],
+        "text": [text_of([s, s]) for s in sentences],
+        "request": [""] * len(sentences),
+    }
+    public = {name: signature for name, signature in saved.signatures.items() if not name.startswith("__")}
+    return {name: {key: [row.encode() for row in columns[key]] for key in s.inputs} for name, s in public.items()}
+
+
+def assert_cpp_loader_agrees(export, sentences, **options):
+    from tfcharparse.inference.runtime import SavedModel
+
+    saved = SavedModel(export)
+    for name, lines in requests_for(saved, sentences).items():
+        if name in ("serving_default", "parse_text"):
+            signature = saved.signatures[name]
+            feeds = {signature.inputs[key].name: [row.decode() for row in rows] for key, rows in lines.items()}
+            fetches = {key: tensor.name for key, tensor in signature.outputs.items() if key != "confidence"}
+            job = json.dumps({"export": str(export), "feeds": feeds, "fetches": fetches})
+            done = command("python", ROOT / "tests/cpp_loader.py", input=job, **options)
+            assert done.returncode == 0, done.stderr
+            expected = saved.predict(lines, name)
+            for key, values in json.loads(done.stdout).items():
+                assert [v.encode() if isinstance(v, str) else v for v in values] == np.ravel(expected[key]).tolist()
 
 
 def command(*arguments, **options):

@@ -1,6 +1,4 @@
-import json
 import random
-import shutil
 import subprocess
 import sys
 import unicodedata
@@ -11,7 +9,9 @@ import tensorflow as tf
 
 import tfcharparse
 from tests.helpers import BIN, SAMPLE, assert_tree, cli, command, random_word, trees
-from tfcharparse import InputError, ModelError, Sentence, Word, evaluate, read_conll
+from tfcharparse import InputError, Sentence, Word, evaluate, read_conll
+from tfcharparse.models.folder import load_model
+from tfcharparse.training.dev import DevSet
 
 
 def tagged(forms):
@@ -61,6 +61,35 @@ def test_a_long_sentence_parses_and_a_longer_one_is_refused(parser):
 def test_what_is_no_list_of_sentences_is_refused(parser, bad):
     with pytest.raises(InputError, match=r"list of|string that is not empty"):
         parser.parse(bad)
+
+
+def test_random_weights_still_give_trees(model):
+    pipeline, generator = load_model(model), random.Random(0)
+    sentences = [tagged(random_word(generator) for _ in range(generator.randint(1, 40))) for _ in range(30)]
+    parser = tfcharparse.Parser(DevSet(pipeline.scorer, []))
+    for seed, scale in enumerate([0, 0.1, 1, 10]):
+        for weight in pipeline.scorer.trainable_weights:
+            weight.assign(scale * np.random.default_rng(seed).normal(size=weight.shape).astype(np.float32))
+        for sentence in parser.parse(sentences):
+            assert_tree(sentence)
+            assert set(sentence.labels) <= set(pipeline.scorer.known.labels)
+
+
+def test_a_file_as_users_save_it_gives_the_clean_result(model, toy, tmp_path):
+    clean = (toy / "test.conllu").read_text(encoding="utf-8")
+    messy = "\ufeff\n" + unicodedata.normalize("NFD", clean).replace("\n\n", "\n\n\n").replace("\n", " \r\n").rstrip()
+    (tmp_path / "messy").write_bytes(messy.encode())
+    (tmp_path / "old").write_bytes(clean.encode("iso8859-2"))
+    assert cli("parse", model, toy / "test.conllu", "-o", tmp_path / "clean") == 0
+    assert cli("parse", model, tmp_path / "messy", "-o", tmp_path / "messy") == 0
+    assert cli("parse", model, tmp_path / "old", "-o", tmp_path / "old", "--encoding", "iso8859-2") == 0
+    results = [(tmp_path / name).read_bytes().decode() for name in ("clean", "messy", "old")]
+    assert results[0] == unicodedata.normalize("NFC", results[1]) == results[2]
+
+
+def test_load_is_quiet(bilstm_model):
+    done = command("python", "-c", f"import tfcharparse; tfcharparse.load({str(bilstm_model)!r}).parse_text('az')")
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
 def test_columns_that_are_not_predicted_come_back(bilstm_model, tmp_path):
@@ -137,19 +166,3 @@ def test_bad_input_is_one_line_and_empty_input_is_fine(bilstm_model, toy, tmp_pa
     (tmp_path / "empty").touch()
     assert cli("parse", bilstm_model, tmp_path / "empty") == 0
     assert capfd.readouterr().out == ""
-
-
-@pytest.mark.parametrize(
-    ("file", "content", "message"),
-    [
-        ("saved_model.pb", "junk", "damaged model"),
-        ("saved_model.pb", "", "damaged model"),
-        ("assets.extra/tfcharparse.json", "{", "damaged model"),
-        ("assets.extra/tfcharparse.json", json.dumps({"format_version": 2}), "needs a newer tfcharparse"),
-    ],
-)
-def test_a_damaged_or_newer_model_is_a_clear_error(bilstm_model, tmp_path, file, content, message):
-    copy = shutil.copytree(bilstm_model / "saved_model", tmp_path / "copy")
-    (copy / file).write_text(content)
-    with pytest.raises(ModelError, match=message):
-        tfcharparse.load(copy)

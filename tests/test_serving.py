@@ -1,4 +1,3 @@
-import json
 import runpy
 import shutil
 import socket
@@ -6,6 +5,7 @@ import subprocess
 import time
 
 import grpc
+import numpy as np
 import pytest
 import tensorflow as tf
 from google.protobuf import text_format
@@ -14,9 +14,10 @@ from tensorflow_serving.apis import get_model_metadata_pb2, prediction_log_pb2, 
 from tensorflow_serving.config import model_server_config_pb2
 
 import tfcharparse
-from tests.helpers import BIN, ROOT, cli, command, trees
+from tests.helpers import BIN, ROOT, assert_cpp_loader_agrees, cli, requests_for, text_of, trees
 from tfcharparse import Sentence, ServerError, Word, read_conll
 from tfcharparse.inference.runtime import SavedModel
+from tfcharparse.serving.client import RemoteModel
 from tfcharparse.serving.server import start_server
 from tfcharparse.serving.tensors import predict_request
 
@@ -69,17 +70,8 @@ def test_exports_are_numbered_and_carry_warm_up_requests(base):
     requests = [prediction_log_pb2.PredictionLog.FromString(r.numpy()).predict_log.request for r in records]
     assert requests
     for request in requests:
-        assert not any(saved.predict({k: v.string_val[:] for k, v in request.inputs.items()})["status"])
-
-
-def test_a_failed_export_leaves_no_version(model, tmp_path, monkeypatch):
-    def full_disk(source, target):
-        target.mkdir()
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(shutil, "copytree", full_disk)
-    assert cli("export", model, tmp_path) == 1
-    assert list(tmp_path.iterdir()) == []
+        lines = {name: tensor.string_val[:] for name, tensor in request.inputs.items()}
+        assert not any(saved.predict(lines, request.model_spec.signature_name)["status"])
 
 
 def test_the_graph_has_no_python_xla_or_text_ops(base):
@@ -89,20 +81,46 @@ def test_the_graph_has_no_python_xla_or_text_ops(base):
     assert not [n.op for n in nodes if "PyFunc" in n.op or "Xla" in n.op or "_XlaMustCompile" in n.attr]
 
 
-def test_the_cpp_loader_gives_the_same_trees(base, parser, gold):
-    signature = SavedModel(base).signatures["serving_default"]
-    lines = {"words": [" ".join(s.forms) for s in gold], "tags": [" ".join(w.upos for w in s) for s in gold]}
-    job = {
-        "export": str(base / "2"),
-        "feeds": {tensor.name: lines[name] for name, tensor in signature.inputs.items()},
-        "fetches": {name: tensor.name for name, tensor in signature.outputs.items()},
-    }
-    done = command("python", ROOT / "tests/cpp_loader.py", input=json.dumps(job))
-    assert done.returncode == 0, done.stderr
-    outputs, width = json.loads(done.stdout), max(map(len, gold))
-    for row, sentence in enumerate(parser.parse(gold)):
-        cells = slice(row * width, row * width + outputs["lengths"][row])
-        assert (outputs["heads"][cells], outputs["labels"][cells]) == (sentence.heads, sentence.labels)
+def test_the_cpp_loader_gives_the_same_results(base, gold):
+    assert_cpp_loader_agrees(base / "2", gold)
+
+
+def test_a_joined_batch_splits_back_into_the_same_answers(base, gold):
+    """TF Serving joins requests along the first axis of each input, and cuts each output along it."""
+    saved = SavedModel(base)
+    for name, lines in requests_for(saved, gold).items():
+        joined = saved.predict(lines, name)
+        for rows in (slice(0, 1), slice(1, 9), slice(9, None)):
+            for key, alone in saved.predict({key: column[rows] for key, column in lines.items()}, name).items():
+                assert len(joined[key]) == len(gold)
+                share = joined[key][rows] if alone.ndim == 1 else joined[key][rows, : alone.shape[1]]
+                if key == "confidence":
+                    share, alone = (np.array(b" ".join(x).split() if x.ndim == 1 else x, float) for x in (share, alone))
+                    np.testing.assert_allclose(share, alone, atol=2e-3)
+                else:
+                    np.testing.assert_array_equal(share, alone)
+
+
+def test_text_over_grpc(address, parser, gold):
+    texts = [text_of(gold), "", "a\n\nb\nc"] * 30
+    with tfcharparse.connect(address) as remote:
+        assert remote.reads_text == parser.reads_text
+        for by_line in (False, True) if parser.reads_text else ():
+            assert list(remote.parse_texts(texts, by_line=by_line)) == list(parser.parse_texts(texts, by_line=by_line))
+
+
+def test_the_local_server_bounds_a_request_but_not_for_a_row_that_is_refused(bilstm_model):
+    server, address = start_server(bilstm_model, port=0)
+    remote = RemoteModel(address, "tfcharparse", 30)
+    outputs = remote.predict({"words": [b"az ebok", *[b"a " * 20_000] * 9, b"a " * 3_000_000]})
+    assert outputs["lengths"].tolist() == [2] + [0] * 10
+    for lines, name in (
+        ({"words": [b"a " * 9000] * 6}, "serving_default"),
+        ({"text": [b"a" * 900_000] * 5}, "parse_text"),
+    ):
+        with pytest.raises(ServerError, match="a request may hold"):
+            remote.predict(lines, name)
+    server.stop(0)
 
 
 def test_grpc_gives_the_same_trees_in_chunks(address, parser, gold):

@@ -99,9 +99,13 @@ def test_nothing_is_overwritten_unasked(feedforward_model, toy_files, tmp_path, 
     assert "holds a model" in capfd.readouterr().err
     assert cli(*train, tmp_path, "--overwrite") == 1
     assert "is not a model folder" in capfd.readouterr().err
+    assert cli(*train, model, "--resume") == 1
+    assert "with a different representations" in capfd.readouterr().err
     assert load_config(model).representations == ("char_cnn",)
     assert cli(*train, model, "--overwrite") == 0
     assert load_config(model).representations == ("lookup",)
+    assert cli(*train, model, "--resume") == 0
+    assert "is already trained" in capfd.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -1,25 +1,12 @@
-import io
 import shutil
 
 import keras_hub
 import numpy as np
-import pytest
-import sentencepiece
 import tensorflow as tf
 
 import tfcharparse
 from tests.helpers import SMALL_BILSTM, assert_tree, cli, command, settings, text_of, trees
 from tfcharparse.models.transformer import FrozenTransformer
-
-
-@pytest.fixture(scope="module")
-def backbone(toy, tmp_path_factory):
-    folder, proto = tmp_path_factory.mktemp("backbone"), io.BytesIO()
-    sentencepiece.SentencePieceTrainer.train(input=toy / "text.txt", model_writer=proto, vocab_size=40, minloglevel=2)
-    tokenizer = keras_hub.tokenizers.XLMRobertaTokenizer(proto.getvalue())
-    tokenizer.save_to_preset(folder)
-    keras_hub.models.XLMRobertaBackbone(tokenizer.vocabulary_size(), 2, 2, 16, 32, 0, 64).save_to_preset(folder)
-    return folder
 
 
 def test_word_vectors_are_means_of_the_backbones_own_output(backbone):

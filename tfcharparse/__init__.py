@@ -5,7 +5,7 @@ Importing this package does not import TensorFlow; `load` and `connect` do.
 
 from typing import TYPE_CHECKING
 
-from tfcharparse.environment import set_tensorflow_defaults
+from tfcharparse.environment import import_tensorflow
 from tfcharparse.errors import Error, InputError, ModelError, ServerError
 from tfcharparse.files import PathLike
 from tfcharparse.treebank.conll import read_conll, write_conll
@@ -40,7 +40,7 @@ def load(path: PathLike, *, workers: int | None = None, batch_size: int | None =
         workers: Batches parsed at once; by default one for each core that this process may use.
         batch_size: The most sentences in a batch.
     """
-    set_tensorflow_defaults()
+    import_tensorflow()
     from tfcharparse.inference.parser import Parser
     from tfcharparse.inference.runtime import SavedModel, usable_cores
 
@@ -59,6 +59,7 @@ def connect(
         workers: Requests in flight at once.
         batch_size: The most sentences in a request; keep it within the server's `max_batch_size`.
     """
+    import_tensorflow()
     from tfcharparse.inference.parser import Parser
     from tfcharparse.serving.client import RemoteModel
 

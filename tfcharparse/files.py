@@ -1,6 +1,7 @@
 """Reading text, and writing files and folders so that no reader sees half of one."""
 
 import gzip
+import hashlib
 import io
 import os
 import shutil
@@ -22,6 +23,11 @@ GZIP_ERRORS = (gzip.BadGzipFile, EOFError, zlib.error)
 
 def display_name(path: PathLike) -> str:
     return "<stdin>" if path == STANDARD_STREAM else os.fspath(path)
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def as_text(binary: Any, name: str, encoding: str) -> IO[str]:

@@ -18,3 +18,4 @@ jobs:
           .ci/tensorflow_model_server --version
           echo "$PWD/.ci" >> "$GITHUB_PATH"
       - run: .ci/run
+      - run: make test-install

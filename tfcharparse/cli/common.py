@@ -1,12 +1,10 @@
 """What several commands share."""
 
 import argparse
-import logging
 import os
 import sys
-from importlib import import_module
 
-from tfcharparse.environment import set_tensorflow_defaults
+from tfcharparse.environment import import_tensorflow
 from tfcharparse.errors import InputError
 from tfcharparse.treebank.scoring import METRICS
 
@@ -43,29 +41,12 @@ def encoding(name: str) -> str:
 
 
 def start_tensorflow(with_keras: bool = False) -> None:
-    """Imports TensorFlow without its log noise, unless TF_CPP_MIN_LOG_LEVEL asks for that."""
-    if "tensorflow" in sys.modules:
-        return
-    set_tensorflow_defaults()
-    quiet = "TF_CPP_MIN_LOG_LEVEL" not in os.environ
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ["KERAS_BACKEND"] = "tensorflow"
-    if not with_keras:
-        # TensorFlow imports Keras if it can, which takes half of its start-up.
+    # TensorFlow imports Keras if it can, which takes half of its start-up.
+    if hidden := not with_keras and "keras" not in sys.modules:
         sys.modules["keras"] = None  # type: ignore[assignment]
-    stderr = os.dup(2)
     try:
-        if quiet:
-            # Its first lines come before it reads its log level.
-            with open(os.devnull, "w") as sink:
-                os.dup2(sink.fileno(), 2)
-        import_module("tensorflow")
+        import_tensorflow()
     finally:
-        os.dup2(stderr, 2)
-        os.close(stderr)
-        if not with_keras:
+        if hidden:
             del sys.modules["keras"]
-    if quiet:
-        for name in ("tensorflow", "absl"):
-            logging.getLogger(name).setLevel(logging.ERROR)

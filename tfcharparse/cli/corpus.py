@@ -1,7 +1,6 @@
 """Parse many files with Apache Beam. Beam's own options, such as --runner, follow the others."""
 
 import argparse
-import os
 
 from tfcharparse.cli.common import add_by_line, add_encoding, check_by_line
 from tfcharparse.errors import InputError
@@ -28,7 +27,6 @@ def run(options: argparse.Namespace) -> None:
         manifest = read_manifest(find_export(options.model) / EXPORT_MANIFEST)
         if options.input in ("text", "jsonl") and not manifest["reads_text"]:
             raise InputError(f"{options.model} has no tokenizer, so it takes only words")
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # local workers inherit it
     from apache_beam.options.pipeline_options import PipelineOptions
 
     from tfcharparse.corpora.job import ERRORS, Job, run_job

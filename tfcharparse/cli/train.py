@@ -1,7 +1,6 @@
 """Train a parser on a treebank."""
 
 import argparse
-import logging
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -9,8 +8,6 @@ from pathlib import Path
 from tfcharparse.cli.common import add_encoding, start_tensorflow
 from tfcharparse.errors import InputError
 from tfcharparse.models.presets import PRESETS
-
-logger = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -59,9 +56,6 @@ def run(options: argparse.Namespace) -> None:
     settings = dict(options.set)
     config = PRESETS[options.preset] if options.init_from else PRESETS[options.preset].updated(settings)
     workspace = Workspace(options.output, options.resume, options.overwrite)
-    if workspace.finished:
-        logger.info("%s is already trained", options.output)
-        return
 
     start_tensorflow(with_keras=True)
     import tensorflow_datasets as tfds

@@ -12,6 +12,7 @@ import tensorflow_datasets as tfds
 
 from tfcharparse.data.spmrl import LANGUAGES, find_splits
 from tfcharparse.errors import InputError
+from tfcharparse.files import digest
 from tfcharparse.transitions.oracles import ORACLES, oracle_actions
 from tfcharparse.treebank.conll import read_conll
 from tfcharparse.treebank.trees import check_tree, tree_fault
@@ -168,12 +169,8 @@ class SpmrlOracle(tfds.core.GeneratorBasedBuilder):
 
 def fingerprint(sources: Sources, config: TreebankConfig) -> str:
     """Changes with the files' content and with how they are read."""
-    digest = hashlib.sha256(repr((config.encoding, config.skip_invalid)).encode())
-    for split, paths in sources.items():
-        for path in paths:
-            with path.open("rb") as file:
-                digest.update(split.encode() + hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
+    contents = [(split, digest(path)) for split, paths in sources.items() for path in paths]
+    return hashlib.sha256(repr((config.encoding, config.skip_invalid, contents)).encode()).hexdigest()
 
 
 def _text(items: Sequence[str]) -> np.ndarray:

@@ -60,7 +60,8 @@ def draw(arcs: Sequence[Arc]) -> Picture:
         note = f"{arc.word}: {arc.label} of {arc.head}" + ("" if arc.confidence is None else f", {arc.confidence:.2f}")
         parts += [
             f'<g fill="{colour}"><title>{escape(note)}</title><path d="{path}" fill="none" stroke="{colour}"{dashes}/>',
-            f'<path d="M{end} {floor}l-3.5 -7h7z"/>{_text(arc.label, (start + end) // 2, top - 3, SMALL_SIZE, colour)}</g>',
+            f'<path d="M{end} {floor}l-3.5 -7h7z"/>',
+            _text(arc.label, (start + end) // 2, top - 3, SMALL_SIZE, colour) + "</g>",
             _text(arc.form, end, floor + 19, FORM_SIZE, "black"),
             _text(arc.tag, end, floor + 35, SMALL_SIZE, GREY),
             _text(arc.correction, end, floor + 50, SMALL_SIZE, WRONG),

@@ -30,7 +30,8 @@ def _lines(arcs: Sequence[Arc]) -> list[list[int]]:
     dependents = defaultdict(list)
     for arc in arcs:
         dependents[arc.head].append(arc.word)
-    columns, spans, taken = {0: 0}, {}, defaultdict(set)
+    columns, spans = {0: 0}, {}
+    taken: dict[int, set[int]] = defaultdict(set)
     agenda = list(dependents[0])
     for word in agenda:
         if family := dependents[word]:

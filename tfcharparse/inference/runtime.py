@@ -12,7 +12,7 @@ from tensorflow.core.protobuf import config_pb2
 
 from tfcharparse.errors import ModelError
 from tfcharparse.files import PathLike
-from tfcharparse.models.manifest import EXPORT_MANIFEST, find_export, read_manifest
+from tfcharparse.models.manifest import EXPORT_MANIFEST, find_export, read_manifest, verify
 
 Runner = Callable[[Mapping[str, Sequence[bytes]]], dict[str, Any]]
 
@@ -27,6 +27,7 @@ class SavedModel:
     def __init__(self, path: PathLike) -> None:
         self.folder = find_export(path)
         self.manifest = read_manifest(self.folder / EXPORT_MANIFEST)
+        verify(self.folder, self.manifest)
         if self.manifest.get("text_ops"):
             import_module("tensorflow_text")  # registers the tokenizer's ops
         config = tf.compat.v1.ConfigProto(inter_op_parallelism_threads=-1, intra_op_parallelism_threads=1)

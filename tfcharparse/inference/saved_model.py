@@ -10,7 +10,7 @@ from tfcharparse.inference.decode import Parse, decode
 from tfcharparse.inference.documents import TEXT_SIGNATURES
 from tfcharparse.inference.signature import input_specs, parse_lines
 from tfcharparse.inference.text_signature import parse_text
-from tfcharparse.models.manifest import EXPORT_MANIFEST, dump_manifest
+from tfcharparse.models.manifest import EXPORT_MANIFEST, checksums, dump_manifest
 from tfcharparse.models.pipeline import Pipeline
 from tfcharparse.models.scorer import Tensors
 from tfcharparse.models.transformer import FrozenTransformer
@@ -25,7 +25,7 @@ def write_saved_model(pipeline: Pipeline, transformer: FrozenTransformer | None,
     The signatures share their functions, so that each constant is stored once.
     """
     model, reads_text = pipeline.scorer, pipeline.tokenizer is not None
-    manifest = dump_manifest({"tag_column": model.tag_column, "reads_text": reads_text, "text_ops": bool(transformer)})
+    manifest = {"tag_column": model.tag_column, "reads_text": reads_text, "text_ops": transformer is not None}
     tables = {name: table.numpy() for name, table in model.tables().items()}
     large: list[tf.Variable] = []
     function = partial(tf.function, autograph=False)
@@ -57,7 +57,7 @@ def write_saved_model(pipeline: Pipeline, transformer: FrozenTransformer | None,
 
     def describe(request: tf.Tensor) -> Tensors:
         # A row for each row of the request, since TF Serving's batching allows no scalars.
-        return {"manifest": tf.fill(tf.shape(request), manifest)}
+        return {"manifest": tf.fill(tf.shape(request), dump_manifest(manifest))}
 
     signatures = {
         "serving_default": function(parse).get_concrete_function(**input_specs(model)),
@@ -69,4 +69,5 @@ def write_saved_model(pipeline: Pipeline, transformer: FrozenTransformer | None,
     root.resources = large + (transformer.resources if transformer else [])
     tf.saved_model.save(root, str(folder), signatures, tf.saved_model.SaveOptions(experimental_custom_gradients=False))
     (folder / EXPORT_MANIFEST).parent.mkdir()
-    (folder / EXPORT_MANIFEST).write_text(manifest, encoding="utf-8")
+    content = dump_manifest({**manifest, "checksums": checksums(folder, "saved_model.pb")})
+    (folder / EXPORT_MANIFEST).write_text(content, encoding="utf-8")

@@ -5,10 +5,9 @@ import tensorflow as tf
 from tfcharparse.inference.decode import Decoder
 from tfcharparse.models.scorer import Scorer, Tensors
 from tfcharparse.ops import indices_of
-from tfcharparse.treebank.sentence import EMPTY, MAX_WORDS
+from tfcharparse.treebank.sentence import EMPTY, MAX_BYTES, MAX_WORDS
 from tfcharparse.treebank.tokens import SEPARATORS
 
-MAX_BYTES = 1_000_000  # in a row of any signature
 TOO_LONG = f"the sentence has over {MAX_WORDS:,} words"
 TOO_LARGE = f"the row has over {MAX_BYTES:,} bytes"
 TAG_COUNT = "this model reads tags, and needs one for each word"

@@ -4,13 +4,13 @@ import tensorflow as tf
 
 from tfcharparse.inference.decode import Decoder
 from tfcharparse.inference.parser import BATCH_WORDS
-from tfcharparse.inference.signature import MAX_BYTES, TOO_LARGE
+from tfcharparse.inference.signature import TOO_LARGE
 from tfcharparse.models.pipeline import WORD_SEPARATOR, Pipeline
 from tfcharparse.models.scorer import Tensors
 from tfcharparse.ops import indices_of
 from tfcharparse.text.rewriter import Rewriter
 from tfcharparse.text.tokenizer import Tokens, positions
-from tfcharparse.treebank.sentence import EMPTY, NO_SPACE
+from tfcharparse.treebank.sentence import EMPTY, MAX_BYTES, NO_SPACE
 from tfcharparse.treebank.tokens import NO_BREAK_SPACE
 
 NOT_UTF8 = "the text is not valid UTF-8"

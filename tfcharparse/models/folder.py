@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tfcharparse.errors import ModelError
 from tfcharparse.models.config import Config
-from tfcharparse.models.manifest import MODEL_MANIFEST, dump_manifest, read_manifest
+from tfcharparse.models.manifest import MODEL_MANIFEST, checksums, dump_manifest, read_manifest, verify
 from tfcharparse.models.pipeline import Pipeline, lemma_categories
 from tfcharparse.models.presets import PRESETS
 from tfcharparse.models.scorer import create_model
@@ -24,6 +24,7 @@ def save_model(pipeline: Pipeline, folder: Path) -> None:
         if part is not None:
             content["vocabularies" if name == "scorer" else name] = vars(part.known)
             part.save_weights(_weights(folder, name))
+    content["checksums"] = checksums(folder, "*.h5")
     (folder / MODEL_MANIFEST).write_text(dump_manifest(content), encoding="utf-8")
 
 
@@ -40,6 +41,7 @@ def load_config(folder: Path) -> Config:
 
 def load_model(folder: Path) -> Pipeline:
     config, content = load_config(folder), read_manifest(folder / MODEL_MANIFEST)
+    verify(folder, content)
     with _reading(folder / MODEL_MANIFEST):
         known = Vocabularies(**content["vocabularies"])
         categories = lemma_categories(known.tags)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tfcharparse.errors import ModelError
-from tfcharparse.files import PathLike
+from tfcharparse.files import PathLike, digest
 
 FORMAT_VERSION = 1
 MODEL_MANIFEST = "model.json"
@@ -30,6 +30,17 @@ def parse_manifest(text: bytes, source: object) -> dict[str, Any]:
 
 def read_manifest(path: Path) -> dict[str, Any]:
     return parse_manifest(path.read_bytes(), path)
+
+
+def checksums(folder: Path, pattern: str) -> dict[str, str]:
+    return {path.name: digest(path) for path in sorted(folder.glob(pattern))}
+
+
+def verify(folder: Path, manifest: dict[str, Any]) -> None:
+    """A changed byte among the weights would otherwise give wrong trees and no error."""
+    for name, expected in manifest.get("checksums", {}).items():
+        if not (folder / name).is_file() or digest(folder / name) != expected:
+            raise ModelError(f"{folder / name}: damaged model: the file is missing or has changed")
 
 
 def versions(base: Path) -> list[int]:

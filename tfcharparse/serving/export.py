@@ -1,6 +1,7 @@
 """Numbered versions for TF Serving."""
 
 import shutil
+from itertools import product
 from pathlib import Path
 
 import tensorflow as tf
@@ -8,6 +9,7 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 from tfcharparse.errors import InputError
 from tfcharparse.files import staged
+from tfcharparse.inference.documents import TEXT_SIGNATURES
 from tfcharparse.inference.runtime import SavedModel
 from tfcharparse.models.manifest import versions
 from tfcharparse.serving.tensors import predict_request
@@ -20,16 +22,17 @@ def export(model: Path, base: Path) -> Path:
     saved = SavedModel(model)
     if base.resolve().is_relative_to(saved.folder.resolve()):
         raise InputError(f"{base} lies inside the model that is being exported")
+    signatures = [name for name in ("serving_default", *TEXT_SIGNATURES.values()) if name in saved.signatures]
     base.mkdir(parents=True, exist_ok=True)
     target = base / str(max(versions(base), default=0) + 1)
     with staged(target) as scratch:
         shutil.copytree(saved.folder, scratch)
         with tf.io.TFRecordWriter(str(scratch / WARM_UP)) as writer:
-            for rows in (1, 8, 64):
+            for name, rows in product(signatures, (1, 8, 64)):
                 sentences = [b" ".join([b"word"] * (3 + row % 30)) for row in range(rows)]
-                lines = dict.fromkeys(saved.signatures["serving_default"].inputs, sentences)
-                saved.predict(lines)  # a warm-up request that fails would stop the version from loading
-                request = predict_request("tfcharparse", "serving_default", lines)
+                lines = dict.fromkeys(saved.signatures[name].inputs, sentences)
+                saved.predict(lines, name)  # a warm-up request that fails would stop the version from loading
+                request = predict_request("tfcharparse", name, lines)
                 writer.write(prediction_log_pb2.PredictionLog(predict_log={"request": request}).SerializeToString())
     saved.close()
     return target

@@ -10,9 +10,12 @@ from tfcharparse.errors import ServerError
 from tfcharparse.files import PathLike
 from tfcharparse.inference.runtime import SavedModel, usable_cores
 from tfcharparse.serving.tensors import MESSAGE_LIMITS, fill
+from tfcharparse.treebank.sentence import MAX_BYTES, MAX_WORDS
 
 # String outputs are padded to the longest sentence, so their size is rows times that.
 MAX_ROWS = 256
+# These bound a request's memory. Rows that the model will refuse do not count.
+MAX_REQUEST_WORDS, MAX_REQUEST_BYTES = 50_000, 4_000_000
 
 
 class PredictionService(prediction_service_pb2_grpc.PredictionServiceServicer):
@@ -33,6 +36,11 @@ class PredictionService(prediction_service_pb2_grpc.PredictionServiceServicer):
         if sorted(lines) != expected or shapes != {(rows, rows)} or rows > MAX_ROWS:
             problem = f"expected the inputs {' and '.join(expected)}: string vectors of one size, at most {MAX_ROWS}"
             context.abort(grpc.StatusCode.INVALID_ARGUMENT, problem)
+        accepted = [row for column in lines.values() for row in column if len(row) <= MAX_BYTES]
+        counts = (len(row.split(None, MAX_WORDS)) for row in lines.get("words", ()) if len(row) <= MAX_BYTES)
+        if sum(map(len, accepted)) > MAX_REQUEST_BYTES or sum(n for n in counts if n <= MAX_WORDS) > MAX_REQUEST_WORDS:
+            problem = f"a request may hold {MAX_REQUEST_WORDS:,} words and {MAX_REQUEST_BYTES:,} bytes"
+            context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, problem)
         reply = predict_pb2.PredictResponse(model_spec={**self._spec, "signature_name": signature})
         for name, array in self._model.predict(lines, signature).items():
             if not request.output_filter or name in request.output_filter:

@@ -160,7 +160,9 @@ class _Rules:
             np.array([zlib.crc32(text.encode()) for text in texts]) for texts in (contexts, additions)
         )
 
-    def match(self, spans: tuple, category: tf.Tensor, words: tf.Tensor | None) -> tuple[tf.Tensor, _Match]:
+    def match(
+        self, spans: tuple[tf.Tensor, tf.Tensor, tf.Tensor], category: tf.Tensor, words: tf.Tensor | None
+    ) -> tuple[tf.Tensor, _Match]:
         """Each way to apply a rule to each of `words`, by default all, and the place in `words` that it is for."""
         characters = edge(*spans, self.longest, self.from_end)
         padded = tf.pad(characters, [[0, 0], [CONTEXT, 0]])

@@ -1,7 +1,7 @@
 """Running text to train a tokenizer on, put together from a treebank's tokens."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from random import Random
 from typing import NamedTuple
 
@@ -37,7 +37,7 @@ def tokens_of(example: Example) -> list[Token]:
 def with_usual_spacing(tokens: Sequence[Token], random: Random) -> list[Token]:
     """For a treebank that does not record spaces. Where typography varies, so does the result."""
     spaced, quoted = [], False
-    for token, following in zip(tokens, tokens[1:], strict=False):
+    for token, following in pairwise(tokens):
         left, right = last_kind(token.form), kind_of(following.form[0])
         quoted ^= token.form == '"'
         opens = left == OPENING or (token.form == '"' and quoted)

@@ -1,7 +1,6 @@
 """A whole training run, from a treebank to a model folder."""
 
 import dataclasses
-import hashlib
 import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from tfcharparse.data.example import Example
 from tfcharparse.data.recombination import recombine
 from tfcharparse.data.treebank import Treebank
 from tfcharparse.errors import InputError
+from tfcharparse.files import digest
 from tfcharparse.inference.saved_model import write_saved_model
 from tfcharparse.models.config import BiLSTMConfig, Config
 from tfcharparse.models.folder import load_model, save_model
@@ -67,11 +67,14 @@ class Resources:
             "--unlabelled": self.unlabelled,
         }
         reading = {"--encoding": self.encoding, "--input": "text" if self.running_text else "tokens"}
-        return {**reading, **{option: _digest(path) if path else None for option, path in files.items()}}
+        return {**reading, **{option: digest(path) if path else None for option, path in files.items()}}
 
 
 def train(treebank: Treebank, config: Config, workspace: Workspace, resources: Resources, seed: int) -> None:
     run = {"treebank": treebank.fingerprint, "--seed": seed, **resources.fingerprints(), **dataclasses.asdict(config)}
+    if workspace.is_finished(run):
+        logger.info("%s is already trained", workspace.output)
+        return
     gold, dev = _train_and_dev(treebank, config.oracle)
     workspace.begin(run)
     silver: list[Example] = []
@@ -149,8 +152,3 @@ def _initial_pipeline(
     model = create_model(config, replace(known, pretrained_words=words, pretrained_dim=vectors.shape[1]))
     model.words.chains["pretrained"][0].fixed.embeddings.assign(vectors)
     return Pipeline(model)
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

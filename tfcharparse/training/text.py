@@ -52,7 +52,7 @@ def with_text_models(pipeline: Pipeline, examples: Sequence[Example], seed: int)
 def _train_rewriter(
     triples: list[tuple[str, int, str]], categories: Sequence[int], source: Rewriter | None, seed: int, name: str
 ) -> Rewriter | None:
-    """`triples` are (word, tag, result). The ranking learns from each distinct one alike, since it serves rare words."""
+    """`triples` are (word, tag, result). Each distinct one counts once, since the ranking serves rare words."""
     triples = [(_composed(word), tag, _composed(result)) for word, tag, result in triples if len(word) < LONGEST_WORD]
     if not triples and not source:
         return None

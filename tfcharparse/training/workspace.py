@@ -23,7 +23,7 @@ class Workspace:
         self.output, self.folder = output, output / "training"
         self.logs, self._run, self._checkpoint = output / "logs", self.folder / "run.json", self.folder / "state.npz"
         started, has_model = self._run.is_file(), (output / MODEL_MANIFEST).is_file()
-        self.finished = resume and has_model and not started
+        self._repeating = resume and has_model and not started
         self._resuming = resume and started
         if started or has_model:
             if not resume and not overwrite:
@@ -32,13 +32,17 @@ class Workspace:
         elif output.exists() and not (output.is_dir() and _is_blank(output)):
             raise InputError(f"{output} exists and is not a model folder; choose another --output")
 
-    def begin(self, run: dict[str, Any]) -> None:
+    def is_finished(self, run: dict[str, Any]) -> bool:
         """`run` is all that decides the result; a resumed run must repeat it."""
-        run = json.loads(json.dumps(run))
+        if self._resuming or self._repeating:
+            record = self._run if self._resuming else self.output / self._run.name
+            before, run = json.loads(record.read_text(encoding="utf-8")), json.loads(json.dumps(run))
+            if changed := ", ".join([key for key in run if run[key] != before.get(key)][:5]):
+                raise InputError(f"cannot resume {self.output} with a different {changed}; --overwrite starts anew")
+        return self._repeating
+
+    def begin(self, run: dict[str, Any]) -> None:
         if self._resuming:
-            before = json.loads(self._run.read_text(encoding="utf-8"))
-            if changed := [key for key in run if run[key] != before.get(key)]:
-                raise InputError(f"cannot resume {self.output} with a different {', '.join(changed)}")
             return
         for folder in (self.folder, self.logs):
             shutil.rmtree(folder, ignore_errors=True)
@@ -67,11 +71,13 @@ class Workspace:
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
         yield new
+        for stale in {path.name for path in self.output.glob("*.weights.h5")} - {path.name for path in new.iterdir()}:
+            (self.output / stale).unlink()
         for item in sorted(new.iterdir()):
             if (self.output / item.name).is_dir():
                 (self.output / item.name).rename(old / item.name)
             item.replace(self.output / item.name)
-        self._run.unlink()
+        self._run.replace(self.output / self._run.name)
         shutil.rmtree(self.folder)
 
 

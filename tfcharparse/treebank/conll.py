@@ -93,7 +93,7 @@ def _explain_columns(line: str, count: int) -> str:
     if len(pieces) == len(COLUMNS) and pieces[0][0].isdigit():
         return "columns are separated by spaces, but CoNLL needs tabs"
     if count == 1:
-        return "not CoNLL: the line has no tabs (for a sentence a line, use --input tokens; for running text, --input text)"
+        return "not CoNLL: the line has no tabs (for other input, use --input tokens or --input text)"
     return f"expected {len(COLUMNS)} tab-separated columns, found {count}"
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 EMPTY = "_"
 MAX_WORDS = 10_000
+MAX_BYTES = 1_000_000  # in a row of any signature
 NO_SPACE = "SpaceAfter=No"
 
 

@@ -1,0 +1,86 @@
+"""Runs the `sh` and `python` examples of the README and the manual, on the toy language."""
+
+import gzip
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from tests.helpers import BIN, ROOT, SMALL_BILSTM, SMALL_FEEDFORWARD, cli, settings, text_of
+from tfcharparse.inference.runtime import SavedModel
+from tfcharparse.serving.server import start_server
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These set up a machine, need Docker, or run for hours.
+NOT_RUN = ("make ", "pip ", "docker ", "curl ", "python -m benchmarks")
+
+
+def blocks(page, languages):
+    return re.findall(rf"^```({languages})\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+def shortened(arguments, request):
+    """A training command as it stands, with options that make it brief and keep it off the network."""
+    sizes = (
+        SMALL_FEEDFORWARD if "yu2017-cnn" in arguments else {**SMALL_BILSTM, "tokenizer": False, "lemmatizer": False}
+    )
+    if "accurate" in arguments:
+        sizes["transformer"] = request.getfixturevalue("backbone")
+    if "--init-from" in arguments:
+        sizes = {"tokenizer": False, "lemmatizer": False}
+    extra = request.getfixturevalue("mirror") if "--ud" in arguments else []
+    if arguments[arguments.index("--output") + 1] == "model":
+        extra += ["--output", "brief", "--overwrite"]  # later examples need a model that has learned
+    return [*arguments, *settings(**sizes, steps=1), *extra]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh|python")], ids=lambda page: page.name)
+def test_examples_run(page, toy, gold, bilstm_model, tmp_path, monkeypatch, request):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
+    shutil.copytree(bilstm_model, "model")
+    shutil.copytree(ROOT / "datasets/spmrl_oracle/dummy_data", "SPMRL")
+    os.symlink(ROOT / "datasets/spmrl_oracle", "spmrl_oracle")
+    for name in ("train", "dev", "test", "other", "parsed", "baseline"):
+        shutil.copy(toy / "test.conllu", f"{name}.conllu")
+    os.mkdir("texts")
+    for name in ("text.txt", "texts/a.txt"):
+        (tmp_path / name).write_text(text_of(gold), encoding="utf-8")
+    (tmp_path / "tokens.gz").write_bytes(gzip.compress((toy / "text.txt").read_bytes()))
+    server, address = start_server("model", port=0)
+    request.addfinalizer(lambda: server.stop(0))
+    names = {}
+    for language, code in blocks(page, "sh|python"):
+        code = code.replace("localhost:8500", address).replace("\\\n", "")
+        if language == "python":
+            exec(code, names)
+        for line in code.splitlines() if language == "sh" else ():
+            program, *arguments = shlex.split(line, comments=True)
+            if program == "tfcharparse" and "|" not in arguments:
+                assert cli(*(shortened(arguments, request) if arguments[0] == "train" else arguments)) == 0, line
+            elif not line.startswith(NOT_RUN):
+                subprocess.run(["bash", "-o", "pipefail", "-c", line], check=True)
+
+
+def test_the_rest_examples_have_the_signatures_names_and_shapes(bilstm_model):
+    saved, examples = SavedModel(bilstm_model), [code for _, code in blocks(ROOT / "docs/serving.md", "sh|json")]
+    pairs = [(a, b) for a, b in zip(examples, examples[1:], strict=False) if a.startswith("curl")]  # noqa: RUF007
+    assert len(pairs) == 2
+    for curl, answer in pairs:
+        body, shown = json.loads(shlex.split(curl.replace("\\\n", ""))[-1]), json.loads(answer)["outputs"]
+        lines = {name: [row.encode() for row in rows] for name, rows in body["inputs"].items()}
+        outputs = saved.predict(lines, body.get("signature_name", "serving_default"))
+        assert {name: np.shape(value) for name, value in shown.items()} == {k: v.shape for k, v in outputs.items()}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists()
+        assert not anchor or f"# {anchor}\n".replace("-", " ") in path.read_text("utf-8").lower().replace("-", " ")

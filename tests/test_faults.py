@@ -1,0 +1,109 @@
+"""Kills, full disks and damaged files."""
+
+import itertools
+import json
+import resource
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import tfcharparse
+from tests.helpers import BIN, cli, command
+from tfcharparse import Error, ModelError
+from tfcharparse.extras import require
+from tfcharparse.models.folder import load_model
+from tfcharparse.training.workspace import Workspace
+
+
+def small_disk():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+
+def test_a_full_disk_destroys_nothing(bilstm_model, toy, tmp_path):
+    file = Path(shutil.copy(toy / "train.conllu", tmp_path))
+    assert cli("export", bilstm_model, tmp_path / "base") == 0
+    before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
+    for arguments in (["parse", bilstm_model, file, "-o", file], ["export", bilstm_model, tmp_path / "base"]):
+        done = command("tfcharparse", *arguments, preexec_fn=small_disk)
+        assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+        assert "File too large" in done.stderr
+    assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before
+
+
+@pytest.mark.parametrize("name", ["parse", "export"])
+def test_a_kill_leaves_no_half_written_result(bilstm_model, toy, tmp_path, name):
+    content = (toy / "train.conllu").read_bytes() * 100
+    (file := tmp_path / "in").write_bytes(content)
+    arguments = [file, "-o", file] if name == "parse" else [tmp_path]
+    process = subprocess.Popen([BIN / "tfcharparse", name, bilstm_model, *arguments])
+    while not any(path.stat().st_size for path in tmp_path.glob(".partial-*/*")):
+        assert process.poll() is None
+        time.sleep(0.005)
+    process.kill()
+    process.wait()
+    assert [path.name for path in tmp_path.glob("[!.]*")] == ["in"]
+    assert file.read_bytes() == content
+
+
+def test_a_run_that_stops_at_any_rename_resumes_to_the_whole_new_model(tmp_path, monkeypatch):
+    def train(output, run, **options):
+        workspace = Workspace(output, **options)
+        if not workspace.is_finished(run):
+            workspace.begin(run)
+            workspace.save({}, [], [])
+            with workspace.publishing() as folder:
+                (folder / "saved_model").mkdir()
+                for name in ("model.json", "saved_model/graph", f"{run['name']}.weights.h5"):
+                    (folder / name).write_text(run["name"])
+
+    def stopping(function):
+        def stop_or_go(*arguments):
+            if next(renames) == moment:
+                raise KeyboardInterrupt
+            return function(*arguments)
+
+        return stop_or_go
+
+    for moment in range(1, 7):  # the first rename records the run
+        output, renames = tmp_path / str(moment), itertools.count()
+        train(output, {"name": "old"}, resume=False, overwrite=False)
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            for name in ("rename", "replace"):
+                patch.setattr(Path, name, stopping(getattr(Path, name)))
+            train(output, {"name": "new"}, resume=False, overwrite=True)
+        train(output, {"name": "new"}, resume=True, overwrite=False)
+        files = {path.name: path.read_text() for path in output.rglob("*") if path.is_file()}
+        assert files == {"model.json": "new", "graph": "new", "new.weights.h5": "new", "run.json": '{"name": "new"}'}
+
+
+def one_bit_changed(content):
+    return content[:-2000] + bytes([content[-2000] ^ 1]) + content[-1999:]
+
+
+@pytest.mark.parametrize(
+    ("file", "change", "message"),
+    [
+        ("saved_model/saved_model.pb", one_bit_changed, "damaged model"),
+        ("saved_model/saved_model.pb", lambda _: b"", "damaged model"),
+        ("saved_model/assets.extra/tfcharparse.json", lambda _: b"{", "damaged model"),
+        ("saved_model/assets.extra/tfcharparse.json", lambda _: b'{"format_version": 2}', "needs a newer tfcharparse"),
+        ("lemmatizer.weights.h5", one_bit_changed, "damaged model"),
+        ("model.json", lambda content: content.replace(b'"vocabularies"', b'"other"'), "damaged model"),
+        ("model.json", lambda content: json.dumps({**json.loads(content), "format_version": 2}).encode(), "newer"),
+    ],
+)
+def test_a_damaged_or_newer_model_is_a_clear_error(bilstm_model, tmp_path, file, change, message):
+    copy = shutil.copytree(bilstm_model, tmp_path / "copy")
+    (copy / file).write_bytes(change((copy / file).read_bytes()))
+    with pytest.raises(ModelError, match=message):
+        (tfcharparse.load if file.startswith("saved_model") else load_model)(copy)
+
+
+def test_a_missing_extra_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    with pytest.raises(Error, match=r"pip install '\.\[w2v\]'"):
+        require("gensim", "w2v")
