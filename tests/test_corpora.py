@@ -1,12 +1,15 @@
 import gzip
 import json
+import subprocess
+import time
 
 import apache_beam as beam
+import psutil
 import pytest
 from apache_beam.io.localfilesystem import LocalFileSystem
 from apache_beam.testing.util import assert_that, equal_to
 
-from tests.helpers import cli, command, text_of, trees
+from tests.helpers import BIN, cli, text_of, trees
 from tfcharparse import read_conll
 from tfcharparse.corpora import ParseDocuments, job, transform
 from tfcharparse.treebank.conll import format_sentence
@@ -50,12 +53,15 @@ def test_the_transform_keeps_keys_sets_bad_documents_aside_and_loads_once(bilstm
     assert len(loads) == 1
 
 
-def test_two_worker_processes_give_the_output_of_parse(bilstm_model, toy, tmp_path):
+def test_two_worker_processes_listen_on_loopback_and_give_the_output_of_parse(bilstm_model, toy, tmp_path):
     workers = ["--direct_num_workers", 2, "--direct_running_mode", "multi_processing"]
-    done = command(
-        "tfcharparse", "corpus", bilstm_model, toy / "*.txt", "--input", "tokens", "--output", tmp_path, *workers
-    )
-    assert (done.returncode, done.stdout) == (0, ""), done.stderr
+    arguments = ["corpus", bilstm_model, toy / "*.txt", "--input", "tokens", "--output", tmp_path, *workers]
+    process, hosts = psutil.Popen([BIN / "tfcharparse", *map(str, arguments)], stdout=subprocess.PIPE), set()
+    while not hosts and process.poll() is None:
+        time.sleep(0.2)
+        hosts = {link.laddr.ip for link in process.net_connections() if link.status == psutil.CONN_LISTEN}
+    assert hosts and hosts <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    assert (process.stdout.read(), process.wait()) == (b"", 0)
     assert cli("parse", bilstm_model, toy / "text.txt", "--input", "tokens", "-o", tmp_path / "expected") == 0
     assert (tmp_path / "text.txt.conllu").read_bytes() == (tmp_path / "expected").read_bytes()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["errors.jsonl", "expected", "text.txt.conllu"]

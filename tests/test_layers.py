@@ -78,9 +78,10 @@ def test_normalization_agrees_with_unicodedata():
     assert normalized("NFC", [b"\xff"]) == ["\ufffd"]
     generator = random.Random(0)
     words = ["", *(random_word(generator) for _ in range(2000))]
-    assert normalized("NFD", words) == [unicodedata.normalize("NFD", word) for word in words]
-    composed, decomposed = ([unicodedata.normalize(form, word) for word in words] for form in ("NFC", "NFD"))
-    assert normalized("NFC", composed) == normalized("NFC", decomposed)
+    marks = "aeα\u0627\u0300\u0301\u0302\u0313\u0316\u0323\u0345\u064e\u0654"
+    words += ["".join(generator.choices(marks, k=5)) for _ in words]
+    for form in ("NFD", "NFC"):
+        assert normalized(form, words) == [unicodedata.normalize(form, word) for word in words]
 
 
 def test_the_cnn_equals_a_plain_convolution_over_the_padded_row():

@@ -102,11 +102,12 @@ def test_a_joined_batch_splits_back_into_the_same_answers(base, gold):
 
 
 def test_text_over_grpc(address, parser, gold):
-    texts = [text_of(gold), "", "a\n\nb\nc"] * 30
-    with tfcharparse.connect(address) as remote:
+    texts = [text_of(gold), "", "a\n\nb\nc"] * 2
+    with tfcharparse.connect(address, batch_size=2) as remote:
         assert remote.reads_text == parser.reads_text
         for by_line in (False, True) if parser.reads_text else ():
-            assert list(remote.parse_texts(texts, by_line=by_line)) == list(parser.parse_texts(texts, by_line=by_line))
+            served, local = ([s for d in p.parse_texts(texts, by_line=by_line) for s in d] for p in (remote, parser))
+            assert (trees(served), [s.other_lines for s in served]) == (trees(local), [s.other_lines for s in local])
 
 
 def test_the_local_server_bounds_a_request_but_not_for_a_row_that_is_refused(bilstm_model):

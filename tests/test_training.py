@@ -30,9 +30,7 @@ from tfcharparse.training.vectors import read_vectors
 QUICK_FEEDFORWARD = settings(**SMALL_FEEDFORWARD, steps=3)
 
 
-@pytest.mark.parametrize(
-    "preset", [name for name in PRESETS if "-" in name and not name.endswith(("7-cnn", "chars-pos"))]
-)
+@pytest.mark.parametrize("preset", [name for name in PRESETS if "-" in name and name != "yu2017-cnn"])
 def test_the_other_presets_of_the_papers_train_and_export(preset, toy, toy_files, gold, tmp_path):
     quick = QUICK_FEEDFORWARD if preset.startswith("yu") else settings(**SMALL_STACK_LSTM, steps=3)
     text = ["--unlabelled", toy / "text.txt"] if "w2v" in preset else []

@@ -4,13 +4,14 @@ import json
 import re
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from os.path import commonprefix
 from typing import IO, Any, NamedTuple
 
 import apache_beam as beam
+import grpc
 from apache_beam.io.filesystem import CompressionTypes
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
@@ -60,14 +61,13 @@ def run_job(job: Job, beam_options: Sequence[str]) -> int:
     # That file is written last, so a job that was cut off can simply be run again.
     if FileSystems.exists(errors):
         raise InputError(f"{job.output} holds a finished job; choose another --output")
-    if not FileSystems.exists(job.scratch + "/") and (
-        taken := next(filter(FileSystems.exists, targets.values()), None)
-    ):
+    was_cut_off = FileSystems.match([FileSystems.join(job.scratch, "*")])[0].metadata_list
+    if not was_cut_off and (taken := next(filter(FileSystems.exists, targets.values()), None)):
         raise InputError(f"{taken} exists; choose another --output")
 
     kind = "text" if job.input == "jsonl" else job.input
     # Beam's default runner would download a program; a later --runner overrides this one.
-    with beam.Pipeline(options=PipelineOptions(["--runner=FnApiRunner", *beam_options])) as pipeline:
+    with _on_loopback(), beam.Pipeline(options=PipelineOptions(["--runner=FnApiRunner", *beam_options])) as pipeline:
         names = pipeline | beam.Create(files)
         read = names | beam.FlatMap(_read, job).with_outputs("failed", main="records")
         results = read.records | beam.Reshuffle() | ParseDocuments(job.model, kind, job.by_line, job.confidence)
@@ -85,10 +85,28 @@ def run_job(job: Job, beam_options: Sequence[str]) -> int:
         failures = (read.failed, results["failed"]) | beam.Flatten() | beam.MapTuple(_describe)
         _ = failures | beam.io.WriteToText(FileSystems.join(job.scratch, ERRORS), shard_name_template="")
     FileSystems.rename([FileSystems.join(job.scratch, ERRORS)], [errors])
-    if FileSystems.exists(job.scratch + "/") or FileSystems.get_scheme(job.output):
-        FileSystems.delete([job.scratch + "/"])
+    # A bucket takes a folder by its closing slash, where a disk would only empty it.
+    FileSystems.delete([job.scratch + "/" * bool(FileSystems.get_scheme(job.output))])
     with FileSystems.open(errors) as stream:
         return sum(1 for _ in stream)
+
+
+@contextmanager
+def _on_loopback() -> Iterator[None]:
+    """For worker processes, Beam's local runner listens on every interface, and has no option against it."""
+    create = grpc.server
+
+    def local_server(*arguments: Any, **options: Any) -> Any:
+        server = create(*arguments, **options)
+        listen = server.add_insecure_port
+        server.add_insecure_port = lambda address: listen(address.replace("[::]", "localhost"))
+        return server
+
+    grpc.server = local_server
+    try:
+        yield
+    finally:
+        grpc.server = create
 
 
 def _read(file: str, job: Job) -> Iterator[Any]:

@@ -45,7 +45,7 @@ class ParserHandler(ModelHandler[str | bytes, Outcome, Parser]):
         return {
             "min_batch_size": BATCH_CHARACTERS,
             "max_batch_size": BATCH_CHARACTERS,
-            "element_size_fn": lambda pair: 1 + len(pair[1]) if isinstance(pair[1], str | bytes) else 1,
+            "element_size_fn": lambda document: 1 + self.get_num_bytes([document]),
         }
 
     def get_num_bytes(self, batch: Sequence[str | bytes]) -> int:
@@ -89,7 +89,7 @@ class ParseDocuments(beam.PTransform):
             raise InputError(f"unknown input {input!r}; choose from text, {', '.join(READERS)}")
         self.handler = ParserHandler(str(model), input, by_line, confidence)
 
-    def expand(self, documents: beam.PCollection) -> dict[str, beam.PCollection]:
+    def expand(self, documents: beam.PCollection) -> Any:
         outcomes = documents | RunInference(KeyedModelHandler(self.handler))
         routed = outcomes | "Route" >> beam.FlatMapTuple(_route).with_outputs("failed", main="parsed")
         return {"parsed": routed.parsed, "failed": routed.failed}

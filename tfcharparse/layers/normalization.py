@@ -23,8 +23,7 @@ class UnicodeNormalization(keras.layers.Layer):
     Bytes that are not UTF-8 become U+FFFD.
 
     Args:
-        form: "NFD", which also splits Hangul into letters, or "NFC". This NFC joins only adjacent
-            characters, so it leaves apart a mark that stands behind one that does not compose.
+        form: "NFD", which also splits Hangul into letters, or "NFC".
     """
 
     def __init__(self, form: str = "NFD", **kwargs: Any) -> None:
@@ -97,11 +96,20 @@ def _order_marks(marked: tf.Tensor, splits: tf.Tensor) -> tf.Tensor:
 
 
 def _compose_pairs(splits: tf.Tensor, codes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    index, composed = _compositions()
+    """Joins each starter with the first character after it that composes with it, and that no mark blocks."""
+    (decomposing, pieces), (pairs, composed) = _decompositions(), _compositions()
+    classes = tf.gather(pieces[:, 0] >> CODE_BITS, decomposing(codes))
+    starts_word = _starts_word(codes, splits)
+    is_starter = starts_word | (classes == 0)
+    starter = tf.gather(indices_of(is_starter), tf.roll(tf.cumsum(tf.cast(is_starter, tf.int32)) - 1, 1, 0))
+    within_reach = ~starts_word & (tf.roll(is_starter, 1, 0) | (tf.roll(classes, 1, 0) < classes))
     wide = tf.cast(codes, tf.int64)
-    rows = tf.where(_starts_word(codes, splits), 0, index(tf.roll(wide, 1, 0) * 2**CODE_BITS + wide))
-    following = tf.roll(rows, -1, 0)
-    return _keep(tf.where(following > 0, tf.gather(composed, following), codes), splits, rows == 0)
+    rows = tf.where(within_reach, pairs(tf.gather(wide, starter) * 2**CODE_BITS + wide), 0)
+    places = tf.range(tf.size(codes))
+    first = tf.math.unsorted_segment_min(places, tf.where(rows > 0, starter, -1), tf.size(codes))
+    is_joined = places == tf.gather(first, starter)
+    starter, rows = (tf.gather(values, indices_of(is_joined)) for values in (starter, rows))
+    return _keep(tf.tensor_scatter_nd_update(codes, starter[:, None], tf.gather(composed, rows)), splits, ~is_joined)
 
 
 @cache

@@ -75,7 +75,7 @@ class Rewriter(keras.Model):
         best = indices_of(scores == tf.gather(_by_owner(tf.math.unsorted_segment_max, scores, found), found.owner))
         first = tf.math.unsorted_segment_min(best, tf.gather(found.owner, best), tf.size(unknown))
         results = tf.where(entries == 0, words, tf.gather(self.results, entries))
-        return tf.tensor_scatter_nd_update(results, unknown[:, None], tf.gather(found.text, first))
+        return tf.tensor_scatter_nd_update(results, unknown[:, None], self.normalization(tf.gather(found.text, first)))
 
     def candidates(self, words: tf.Tensor, tags: tf.Tensor, withheld: tf.Tensor | None = None) -> Candidates:
         """`withheld` gives, for each word, a result that counts as unknown."""
