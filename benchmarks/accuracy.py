@@ -79,17 +79,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("treebanks", type=Path, help="a folder of treebanks, such as hu_szeged/*-train.conllu")
     parser.add_argument("grid", nargs="*", default=GRID, metavar="PRESET/TREEBANK", help="default: the docs' table")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="passed on to training")
     add_run_options(parser, "accuracy")
     options = parser.parse_intermixed_args()
     if options.unlabelled is None and any(run.startswith("distilled/") for run in options.grid):
         parser.error("distilled needs --unlabelled")
 
     options.results.mkdir(parents=True, exist_ok=True)
-    rows, text_rows = [], []
+    rows, text_rows, changes = [], [], [f"--set={setting}" for setting in options.set]
     for run in options.grid:
         preset, name = run.split("/")
         treebank, model = options.treebanks / name, options.runs / name / preset
-        figures = train(model, arguments(preset, treebank, model, options.unlabelled), options.cores)
+        figures = train(model, arguments(preset, treebank, model, options.unlabelled) + changes, options.cores)
         figures |= score(model, split_file(treebank, "test"), options.cores)
         figures = {column: round(figures[column], digits) for column, digits in COLUMNS.items()}
         text = score_text(model, split_file(treebank, "test"), options.cores)
