@@ -18,7 +18,7 @@ def run(*arguments, **options):
 
 
 @pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
-def test_train_parse_export_and_serve(source, toy, tmp_path):
+def test_train_parse_export_and_serve(source, toy, tmp_path, monkeypatch):
     requirement = f"git+file://{ROOT}"
     if source != "git":
         run("git", "clone", ROOT, tmp_path / "clone")
@@ -26,6 +26,8 @@ def test_train_parse_export_and_serve(source, toy, tmp_path):
         [requirement] = (tmp_path / "dist").glob("tfcharparse*")
     run(BIN / "uv", "venv", "--python", BIN / "python", tmp_path / "env")
     run(BIN / "uv", "pip", "install", "--python", tmp_path / "env", requirement)
+    # uv compiles nothing, and each start would compile TensorFlow again.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     assert list(tmp_path.glob("env/lib/*/site-packages/tfcharparse/py.typed"))
 
     program, test = tmp_path / "env/bin/tfcharparse", toy / "test.conllu"

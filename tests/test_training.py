@@ -1,4 +1,5 @@
 import gzip
+import json
 import shutil
 import subprocess
 import time
@@ -71,7 +72,9 @@ def test_a_killed_run_resumes_to_the_same_model(bilstm_model, bilstm_options, tm
     assert "with a different --seed" in capfd.readouterr().err
     assert cli(*arguments, "--resume") == 0
     assert "resuming from step" in capfd.readouterr().err
-    assert (tmp_path / "model/model.json").read_bytes() == (bilstm_model / "model.json").read_bytes()
+    resumed, unbroken = (json.loads((m / "model.json").read_bytes()) for m in (tmp_path / "model", bilstm_model))
+    # The weight files also hold the names that Keras counts up for layers.
+    assert resumed | {"checksums": None} == unbroken | {"checksums": None}
     weights = (
         [w for part in vars(load_model(m)).values() for w in part.get_weights()]
         for m in (tmp_path / "model", bilstm_model)

@@ -130,7 +130,9 @@ def test_conll18_equals_udeval(tmp_path, capsys):
     def spoil(sentence):
         heads = random_tree(generator, len(sentence)) if generator.random() < 0.4 else sentence.heads
         changes = [{}, {}, {"label": "obl:tmp"}, {"upos": "X"}, {"feats": "Odd=Yes"}, {"feats": "Case=Acc|Odd=Yes"}]
-        return Sentence([w._replace(head=h, **generator.choice(changes)) for w, h in zip(sentence, heads, strict=True)])
+        changes.append({"lemma": "other"})
+        words = [w._replace(head=h, **generator.choice(changes)) for w, h in zip(sentence, heads, strict=True)]
+        return Sentence(words, sentence.other_lines)
 
     files = tmp_path / "gold", tmp_path / "system"
     write_conll(gold, files[0])
@@ -138,7 +140,7 @@ def test_conll18_equals_udeval(tmp_path, capsys):
     assert cli("evaluate", *files, "--json") == 0
     ours = json.loads(capsys.readouterr().out)
     official = dict(re.findall(r"^(\w+) *\|[^|]*\|[^|]*\| *([\d.]+)", command("udeval", "-v", *files).stdout, re.M))
-    for name, theirs in {"uas": "UAS", "las": "LAS", "upos": "UPOS", "feats": "UFeats"}.items():
+    for name, theirs in {"uas": "UAS", "las": "LAS", "upos": "UPOS", "feats": "UFeats", "lemmas": "Lemmas"}.items():
         assert f"{ours[name]:.2f}" == official[theirs] != "100.00"
 
 
