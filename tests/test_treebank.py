@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.helpers import SAMPLE, cli, command, random_tree, random_word, toy_sentence
+from tests.helpers import SAMPLE, cli, command, random_tree, random_word, toy_sentence, tree_sentence
 from tfcharparse import InputError, Sentence, Word, evaluate, read_conll, read_tokens, write_conll
 from tfcharparse.treebank.trees import tree_fault
 
@@ -121,6 +121,14 @@ def test_a_failed_write_keeps_the_earlier_file(tmp_path):
 )
 def test_tree_faults(heads, fault):
     assert tree_fault(heads) == fault
+
+
+def test_the_score_table_is_utf8_in_any_locale(tmp_path):
+    write_conll([Sentence([tree_sentence([0])[0]._replace(label="gyökér")])], tmp_path / "gold")
+    done = command(
+        "tfcharparse", "evaluate", *[tmp_path / "gold"] * 2, env={"PYTHONIOENCODING": "ascii"}, encoding="utf-8"
+    )
+    assert done.stdout.splitlines()[-1].split() == ["gyökér", "1", "1", "100.00", "100.00", "100.00"]
 
 
 def test_conll18_equals_udeval(tmp_path, capsys):

@@ -42,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 128 + 13
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    except (Error, OSError, *_file_errors()) as error:
+    except _expected_errors() as error:
         named = isinstance(error, OSError) and error.filename
         message = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and named else error
         print("tfcharparse:", str(message).strip().partition("\n")[0], file=sys.stderr)
@@ -50,7 +50,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _file_errors() -> tuple[type[Exception], ...]:
-    """What TensorFlow raises in place of an OSError, as on a full disk."""
+def _expected_errors() -> tuple[type[Exception], ...]:
+    """Ours, the system's, and what TensorFlow raises in their place, as on a full disk."""
     errors = getattr(sys.modules.get("tensorflow"), "errors", None)
-    return (errors.ResourceExhaustedError, errors.PermissionDeniedError, errors.DataLossError) if errors else ()
+    theirs = (errors.ResourceExhaustedError, errors.PermissionDeniedError, errors.DataLossError) if errors else ()
+    return Error, OSError, *theirs

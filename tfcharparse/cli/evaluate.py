@@ -5,6 +5,7 @@ import json
 
 from tfcharparse.analysis.report import format_table
 from tfcharparse.cli.common import add_encoding, add_metric
+from tfcharparse.files import STANDARD_STREAM, text_output
 from tfcharparse.treebank.conll import read_conll
 from tfcharparse.treebank.scoring import TAG_SCORES, evaluate
 
@@ -22,7 +23,8 @@ def run(options: argparse.Namespace) -> None:
     if options.json:
         print(json.dumps(scores, indent=2))
         return
-    print(f"{scores['words']} words, scored as in {scores['metric']}")
-    for name in ("uas", "las", *TAG_SCORES):
-        print(f"{name.upper():<7}{scores[name]:6.2f}")
-    print("\n" + format_table([{"label": label, **row} for label, row in scores["labels"].items()]), end="")
+    table = format_table([{"label": label, **row} for label, row in scores["labels"].items()])
+    with text_output(STANDARD_STREAM) as stream:
+        stream.write(f"{scores['words']} words, scored as in {scores['metric']}\n")
+        stream.writelines(f"{name.upper():<7}{scores[name]:6.2f}\n" for name in ("uas", "las", *TAG_SCORES))
+        stream.write("\n" + table)
