@@ -10,7 +10,7 @@ from tfcharparse import InputError, evaluate, read_conll, write_conll
 from tfcharparse.data.example import Example
 from tfcharparse.inference import documents
 from tfcharparse.inference.runtime import SavedModel
-from tfcharparse.text.running_text import Token, tokens_of
+from tfcharparse.text.running_text import GoldToken, tokens_of
 from tfcharparse.training import text as training
 
 
@@ -158,7 +158,7 @@ def test_a_treebank_that_records_no_spaces_teaches_spaced_and_unspaced_scripts()
             ["我们", "喜欢", "猫", "图书馆"] if generator.random() < 0.5 else ["etxe", "da", "20 000", "Dr.", "ur-a"]
         )
         words = [*generator.sample(words, 3), ",", "(", generator.choice(words), ")", "."]
-        return [Token(word, (word,), True) for word in words]
+        return [GoldToken(word, (word,), True) for word in words]
 
     tokenizer = training._train_tokenizer([sentence() for _ in range(400)], None, generator)
     found = tokenizer(

@@ -1,6 +1,5 @@
 """What words outside the training data cost, and which part of a word the parser needs."""
 
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import pairwise
@@ -10,6 +9,7 @@ from tfcharparse.analysis.report import Report, Table, bars, difference, percent
 from tfcharparse.inference.parser import Parser
 from tfcharparse.treebank.scoring import Verdict, verdicts
 from tfcharparse.treebank.sentence import Sentence
+from tfcharparse.treebank.tokens import composed
 
 MASK = "\ufffc"  # no treebank has it
 MASKINGS = ("abc", "♣bc", "a♣c", "ab♣", "a♣♣", "♣b♣", "♣♣c")
@@ -18,10 +18,10 @@ OOV_RATES = (0, 10, 20, 30, 40, 50, 101)
 
 class Vocabulary:
     def __init__(self, sentences: Iterable[Sentence]) -> None:
-        self._words = {_composed(word.form) for sentence in sentences for word in sentence}
+        self._words = {composed(word.form) for sentence in sentences for word in sentence}
 
     def __contains__(self, form: str) -> bool:
-        return _composed(form) in self._words
+        return composed(form) in self._words
 
 
 def oov(gold: Sequence[Sentence], systems: Sequence[Sequence[Sentence]], known: Vocabulary, metric: str) -> Report:
@@ -46,7 +46,7 @@ def oov(gold: Sequence[Sentence], systems: Sequence[Sequence[Sentence]], known: 
 
 def masked(form: str, masking: str) -> str:
     """Replaces each character of the thirds that `masking` marks with ♣."""
-    form = _composed(form)
+    form = composed(form)
     thirds = (form[start:end] for start, end in pairwise(round(len(form) * part / 3) for part in range(4)))
     return "".join(MASK * len(third) if mark == "♣" else third for third, mark in zip(thirds, masking, strict=True))
 
@@ -92,7 +92,3 @@ def _judge(gold: Sequence[Sentence], parser: Parser, change: Callable[[str], str
         for pair in zip(gold, parsed, strict=True)
     )
     return list(verdicts(gold, restored, metric))
-
-
-def _composed(form: str) -> str:
-    return unicodedata.normalize("NFC", form)

@@ -17,6 +17,10 @@ def add_metric(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--metric", choices=METRICS, default="conll18", help="whose convention (default: conll18)")
 
 
+def add_confidence(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--confidence", action="store_true", help="write each arc's confidence to MISC")
+
+
 def positive(text: str) -> int:
     if int(text) < 1:
         raise ValueError(text)

@@ -2,9 +2,9 @@
 
 import argparse
 
-from tfcharparse.cli.common import add_by_line, add_encoding, check_by_line
+from tfcharparse.cli.common import add_by_line, add_confidence, add_encoding, check_by_line
 from tfcharparse.errors import InputError
-from tfcharparse.models.manifest import EXPORT_MANIFEST, find_export, read_manifest
+from tfcharparse.models.manifest import EXPORT_MANIFEST, find_export, read_manifest, require_tokenizer
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", required=True, metavar="DIR", help="gets a .conllu file for each input file")
     parser.add_argument("--input", choices=["conllu", "tokens", "text", "jsonl"], default="conllu")
     add_by_line(parser)
-    parser.add_argument("--confidence", action="store_true", help="write each arc's confidence to MISC")
+    add_confidence(parser)
     add_encoding(parser)
     parser.allow_abbrev = False
     parser.set_defaults(passed_on=[])
@@ -25,8 +25,8 @@ def run(options: argparse.Namespace) -> None:
         raise InputError("give one PATTERN, in quotes so that the shell leaves it alone")
     if "://" not in options.model:
         manifest = read_manifest(find_export(options.model) / EXPORT_MANIFEST)
-        if options.input in ("text", "jsonl") and not manifest["reads_text"]:
-            raise InputError(f"{options.model} has no tokenizer, so it takes only words")
+        if options.input in ("text", "jsonl"):
+            require_tokenizer(manifest)
     from apache_beam.options.pipeline_options import PipelineOptions
 
     from tfcharparse.corpora.job import ERRORS, Job, run_job

@@ -4,7 +4,7 @@ import argparse
 import gc
 
 import tfcharparse
-from tfcharparse.cli.common import add_by_line, add_encoding, check_by_line, start_tensorflow
+from tfcharparse.cli.common import add_by_line, add_confidence, add_encoding, check_by_line, start_tensorflow
 from tfcharparse.errors import InputError
 from tfcharparse.files import STANDARD_STREAM, read_text
 from tfcharparse.models.manifest import find_export
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--input", choices=[*READERS, "text"], default="conllu", help="default: conllu, or CoNLL-X")
     add_by_line(parser)
     parser.add_argument("-o", "--output", default=STANDARD_STREAM, metavar="FILE", help="default: standard output")
-    parser.add_argument("--confidence", action="store_true", help="write each arc's confidence to MISC")
+    add_confidence(parser)
     add_encoding(parser)
     parser.add_argument("--server", metavar="HOST:PORT", help="use a served model, over gRPC")
     parser.add_argument("--name", default="tfcharparse", help="the served model's name")

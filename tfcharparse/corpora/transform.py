@@ -53,8 +53,8 @@ class ParserHandler(ModelHandler[str | bytes, Outcome, Parser]):
 
     def run_inference(self, batch: Sequence[str | bytes], model: Parser, inference_args: Any = None) -> list[Outcome]:
         """A batch that fails is halved until its bad documents stand alone."""
-        if self.input == "text" and not model.reads_text:
-            raise InputError(f"{self.model} has no tokenizer, so it takes only words")
+        if self.input == "text":
+            model.parse_text("")  # a model without a tokenizer fails the job, and not each document
         try:
             documents = self._parse([_decoded(document) for document in batch], model)
             return [Outcome("".join(format_sentence(s, self.confidence) for s in document)) for document in documents]

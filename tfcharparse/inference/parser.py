@@ -10,6 +10,7 @@ import numpy as np
 
 from tfcharparse.errors import InputError
 from tfcharparse.inference.documents import PIECE, TEXT_SIGNATURES, Piece, cut, numbered, read_piece
+from tfcharparse.models.manifest import require_tokenizer
 from tfcharparse.treebank.sentence import EMPTY, MAX_WORDS, Sentence, Sentences, Word, bare_words, words_from_columns
 from tfcharparse.treebank.tokens import join_tokens
 
@@ -120,8 +121,7 @@ class Parser:
 
     def _parse_pieces(self, documents: Iterable[Iterable[str]], by_line: bool) -> Iterator[tuple[int, list[Sentence]]]:
         """Yields the sentences of each piece, with the number of its document."""
-        if not self.reads_text:
-            raise InputError("this model has no tokenizer, so it takes only words")
+        require_tokenizer(self._backend.manifest)
 
         def run(batch: list[tuple[int, Piece]]) -> list[tuple[int, list[Sentence]]]:
             texts = [piece.text.encode() for _, piece in batch]

@@ -25,7 +25,7 @@ def parse_text(decoder: Decoder, pipeline: Pipeline, texts: tf.Tensor, by_line: 
     tokens = pipeline.tokenizer(tf.where(is_valid, texts, ""), by_line)
     forms, token = _words(tokens, pipeline.expander)
 
-    ends_token = token != tf.pad(token, [[0, 1]], constant_values=-1)[1:]
+    ends_token = _ends_group(token)
     ends_sentence = ends_token & tf.gather(tokens.ends_sentence, token)
     ids, last = positions(ends_sentence) + 1, indices_of(ends_sentence)
     columns, confidence = _annotate(decoder, forms, last + 1, tf.gather(ids, last))
@@ -96,9 +96,13 @@ def _comments(tokens: Tokens) -> tf.Tensor:
     spaced = tokens.forms + tf.where(tokens.space_after & ~tokens.ends_sentence, " ", "")
     text = tf.strings.unsorted_segment_join(spaced, sentence, tf.size(last))
     document = tf.gather(tokens.document, last)
-    number = positions(document != tf.pad(document, [[0, 1]], constant_values=-1)[1:]) + 1
+    number = positions(_ends_group(document)) + 1
     paragraph = tf.where(tf.roll(tf.gather(tokens.ends_paragraph, last), 1, 0), "# newpar\n", "")
     return tf.strings.join([paragraph, "# sent_id = ", _numerals(number), "\n# text = ", text, "\n"])
+
+
+def _ends_group(groups: tf.Tensor) -> tf.Tensor:
+    return groups != tf.pad(groups, [[0, 1]], constant_values=-1)[1:]
 
 
 def _prepend(lines: tf.Tensor, places: tf.Tensor, before: tf.Tensor) -> tf.Tensor:

@@ -5,24 +5,23 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tfcharparse.layers.char_lstm_base import CharLSTMBase
 from tfcharparse.layers.character_padding import PAD
 
 
 @keras.saving.register_keras_serializable("tfcharparse")
-class CharBiLSTM(keras.layers.Layer):
+class CharBiLSTM(CharLSTMBase):
     """Yu & Vu's section 2.2: int32 [words, length] from `CharacterPadding` -> [words, 2 * units].
 
     Joins the last outputs of a forward and a backward LSTM, which skip <PAD> and start from learned states.
     """
 
     def __init__(self, vocabulary_size: int, embedding_dim: int = 32, units: int = 128, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.vocabulary_size, self.embedding_dim, self.units = vocabulary_size, embedding_dim, units
+        super().__init__(vocabulary_size, embedding_dim, units, **kwargs)
         self.lstms = [keras.layers.LSTM(units, kernel_initializer="orthogonal", use_cudnn=False) for _ in range(2)]
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
-        rows = keras.initializers.RandomNormal(stddev=self.embedding_dim**-0.5)
-        self.embeddings = self.add_weight((self.vocabulary_size, self.embedding_dim), rows, name="embeddings")
+        super().build(input_shape)
         self.initial_states = self.add_weight((2, 2, 1, self.units), "zeros", name="initial_states")
         for lstm in self.lstms:
             lstm.build((None, None, self.embedding_dim))
@@ -38,10 +37,3 @@ class CharBiLSTM(keras.layers.Layer):
             for lstm, rows, state in zip(self.lstms, (forward, backward), tf.unstack(states), strict=True)
         ]
         return tf.concat(outputs, 1)
-
-    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
-        return (input_shape[0], 2 * self.units)
-
-    def get_config(self) -> dict[str, Any]:
-        names = ("vocabulary_size", "embedding_dim", "units")
-        return {**super().get_config(), **{name: getattr(self, name) for name in names}}

@@ -5,26 +5,25 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tfcharparse.layers.char_lstm_base import CharLSTMBase
 from tfcharparse.layers.character_padding import EOW, PAD, SOW
 from tfcharparse.layers.stack_lstm import StackLSTM
 from tfcharparse.ops import indices_of
 
 
 @keras.saving.register_keras_serializable("tfcharparse")
-class PeepholeCharBiLSTM(keras.layers.Layer):
+class PeepholeCharBiLSTM(CharLSTMBase):
     """Ballesteros, Dyer & Smith's: int32 [words, length] from `CharacterPadding` -> [words, 2 * units].
 
     Joins the last outputs of a forward and a backward LSTM of two layers, which read from <SOW> to <EOW>.
     """
 
     def __init__(self, vocabulary_size: int, embedding_dim: int = 100, units: int = 50, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.vocabulary_size, self.embedding_dim, self.units = vocabulary_size, embedding_dim, units
+        super().__init__(vocabulary_size, embedding_dim, units, **kwargs)
         self.lstms = [StackLSTM(units) for _ in range(2)]
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
-        rows = keras.initializers.RandomNormal(stddev=self.embedding_dim**-0.5)
-        self.embeddings = self.add_weight((self.vocabulary_size, self.embedding_dim), rows, name="embeddings")
+        super().build(input_shape)
         for lstm in self.lstms:
             lstm.build((None, self.embedding_dim))
 
@@ -36,10 +35,3 @@ class PeepholeCharBiLSTM(keras.layers.Layer):
             states = lstm(vectors, tf.where(ids == first, -1, places - step))
             outputs.append(lstm.output_of(tf.gather(states, indices_of(ids == last))))
         return tf.concat(outputs, 1)
-
-    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
-        return (input_shape[0], 2 * self.units)
-
-    def get_config(self) -> dict[str, Any]:
-        names = ("vocabulary_size", "embedding_dim", "units")
-        return {**super().get_config(), **{name: getattr(self, name) for name in names}}

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from tfcharparse.errors import ModelError
 from tfcharparse.models.config import Config
@@ -29,18 +30,22 @@ def save_model(pipeline: Pipeline, folder: Path) -> None:
 
 
 def load_config(folder: Path) -> Config:
+    return _read(folder)[0]
+
+
+def _read(folder: Path) -> tuple[Config, dict[str, Any]]:
     if not (folder / MODEL_MANIFEST).is_file():
         raise ModelError(f"{folder}: not a model folder (an export holds too little for this)")
     content = read_manifest(folder / MODEL_MANIFEST)
     for preset in PRESETS.values():
         if preset.scorer == content.get("scorer"):
             with _reading(folder / MODEL_MANIFEST):
-                return preset.updated(content["config"])
+                return preset.updated(content["config"]), content
     raise ModelError(f"{folder}: unknown scorer {content.get('scorer')!r}")
 
 
 def load_model(folder: Path) -> Pipeline:
-    config, content = load_config(folder), read_manifest(folder / MODEL_MANIFEST)
+    config, content = _read(folder)
     verify(folder, content)
     with _reading(folder / MODEL_MANIFEST):
         known = Vocabularies(**content["vocabularies"])

@@ -1,10 +1,11 @@
 """The JSON files that mark model folders and exports with their format. Imports no TensorFlow."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tfcharparse.errors import ModelError
+from tfcharparse.errors import InputError, ModelError
 from tfcharparse.files import PathLike, digest
 
 FORMAT_VERSION = 1
@@ -41,6 +42,11 @@ def verify(folder: Path, manifest: dict[str, Any]) -> None:
     for name, expected in manifest.get("checksums", {}).items():
         if not (folder / name).is_file() or digest(folder / name) != expected:
             raise ModelError(f"{folder / name}: damaged model: the file is missing or has changed")
+
+
+def require_tokenizer(manifest: Mapping[str, Any]) -> None:
+    if not manifest.get("reads_text"):
+        raise InputError("this model has no tokenizer, so it takes only words")
 
 
 def versions(base: Path) -> list[int]:

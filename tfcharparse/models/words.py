@@ -38,6 +38,11 @@ class WordEncoder(keras.layers.Layer):
         return tf.concat(parts, 1)
 
 
+def character_padding(config: Config, known: Vocabularies) -> layers.CharacterPadding:
+    """The first layer of every representation that reads characters."""
+    return layers.CharacterPadding(known.alphabet, config.char_length, config.char_dropout)
+
+
 def tag_lookup(column: str, width: int, known: Vocabularies) -> tuple[str, layers.WordLookup]:
     """The column that "auto", "upos" or "xpos" stands for, and an embedding of its tags."""
     if column == "auto":

@@ -1,6 +1,6 @@
 """Edit rules, read off pairs of a word and its lemma or expansion. Imports no TensorFlow."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -36,19 +36,17 @@ class Edits:
     suffixes: Sequence[Sequence[Any]] = ()
 
     def grown(self, pairs: Iterable[Pair]) -> "Edits":
-        counts = Counter(pairs)
-        results: dict[tuple[str, int], Counter[str]] = defaultdict(Counter)
+        dictionary: dict[tuple[str, int], str] = {}
         prefixes: Counter[tuple] = Counter()
         suffixes: Counter[tuple] = Counter()
-        for (word, category, result), count in counts.most_common():
-            results[word, category][result] = count
+        for (word, category, result), _ in Counter(pairs).most_common():
+            dictionary.setdefault((word, category), result)
             prefix, new_prefix, suffix, new_suffix = min(
                 (_affixes(base, result) for base in {word.lower(): 0, word: 0}), key=lambda parts: len("".join(parts))
             )
             if len(prefix) <= LONGEST_PREFIX and len(suffix) <= LONGEST_SUFFIX:
                 prefixes[category, prefix[::-1][:CONTEXT], new_prefix] += 1
                 suffixes[category, suffix[:CONTEXT], new_suffix] += 1
-        dictionary = {key: found.most_common(1)[0][0] for key, found in results.items()}
         for word, category, result in self.dictionary:
             dictionary.setdefault((word, category), result)
         return Edits(

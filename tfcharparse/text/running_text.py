@@ -15,26 +15,26 @@ PARAGRAPH_BREAKS = 0.1  # the share of sentences that end one
 APOSTROPHES = "'’"
 
 
-class Token(NamedTuple):
+class GoldToken(NamedTuple):
     form: str
     words: tuple[str, ...]
     space_after: bool
 
 
-def tokens_of(example: Example) -> list[Token]:
+def tokens_of(example: Example) -> list[GoldToken]:
     """Tokens that run together within a word or a number, such as do and n't, become one multiword token."""
-    tokens: list[Token] = []
+    tokens: list[GoldToken] = []
     ends = accumulate(example.token_sizes)
     for form, size, end, space in zip(example.tokens, example.token_sizes, ends, example.spaces, strict=True):
-        token = Token(form.strip() or form, tuple(example.words[end - size : end]), space)
+        token = GoldToken(form.strip() or form, tuple(example.words[end - size : end]), space)
         if tokens and not tokens[-1].space_after and run_together(last_kind(tokens[-1].form), kind_of(form[0])):
             before = tokens.pop()
-            token = Token(before.form + token.form, before.words + token.words, space)
+            token = GoldToken(before.form + token.form, before.words + token.words, space)
         tokens.append(token)
     return tokens
 
 
-def with_usual_spacing(tokens: Sequence[Token], random: Random) -> list[Token]:
+def with_usual_spacing(tokens: Sequence[GoldToken], random: Random) -> list[GoldToken]:
     """For a treebank that does not record spaces. Where typography varies, so does the result."""
     spaced, quoted = [], False
     for token, following in pairwise(tokens):
@@ -52,7 +52,7 @@ def with_usual_spacing(tokens: Sequence[Token], random: Random) -> list[Token]:
     return [*spaced, tokens[-1]._replace(space_after=UNSPACED not in (last_kind(token.form) for token in tokens))]
 
 
-def running_text(sentences: Sequence[Sequence[Token]], random: Random) -> dict[str, np.ndarray]:
+def running_text(sentences: Sequence[Sequence[GoldToken]], random: Random) -> dict[str, np.ndarray]:
     """A batch for `Tokenizer.gradients`."""
     parts, ends, labels, length = [], [], [], 0
     for tokens in sentences:

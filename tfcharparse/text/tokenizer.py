@@ -135,9 +135,10 @@ class Tokenizer(keras.Model):
     def _logits(self, atoms: Atoms, cut_off: tf.Tensor, training: bool = False) -> tf.Tensor:
         keys = self.features(atoms, cut_off)
         ids = tf.reshape(self.index(tf.reshape(keys, [-1])), tf.shape(keys))
-        scale = self.drop_features(tf.ones(tf.shape(ids)), training=training)
         rows = tf.gather(self.embeddings, ids)
-        vectors = tf.pad(tf.reduce_sum(rows * scale[..., None] if training else rows, 1), [[1, 0], [0, 0]])
+        if training:
+            rows *= self.drop_features(tf.ones(tf.shape(ids)), training=True)[..., None]
+        vectors = tf.pad(tf.reduce_sum(rows, 1), [[1, 0], [0, 0]])
         places = tf.range(tf.size(cut_off))
         before = positions(cut_off)
         after = positions(tf.roll(cut_off, 1, 0)[::-1])[::-1]

@@ -22,7 +22,7 @@ class DevSet:
     """A `Backend` over the model's live weights. It takes transformer vectors from the examples."""
 
     def __init__(self, model: Scorer, examples: Sequence[Example]) -> None:
-        self.model, self.manifest = model, {"tag_column": model.tag_column, "reads_text": False}
+        self.model, self.manifest = model, {"tag_column": model.tag_column}
         self.gold = [example.as_sentence() for example in examples]
         self._contexts = {_key(e.words): e.context for e in examples if e.context is not None}
         self._features: dict[tuple[bytes, ...], np.ndarray] = {}

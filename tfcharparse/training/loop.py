@@ -33,8 +33,8 @@ def fit(
 ) -> Progress:
     """Leaves the model with the weights that scored best on dev."""
     config, progress = model.settings, Progress()
-    optimizer = OPTIMIZERS[config.optimizer](config, steps, model.epoch_steps(examples))
-    updater = Updater(model, optimizer, config.average, config.weight_decay if config.optimizer == "sgd" else 0.0)
+    optimizer, l2 = OPTIMIZERS[config.optimizer](config, steps, model.epoch_steps(examples))
+    updater = Updater(model, optimizer, config.average, l2)
     check_every = config.check_every or math.ceil(steps / CHECKS)
     best: Arrays = []
     if saved := workspace.restore():

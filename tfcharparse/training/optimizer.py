@@ -11,9 +11,10 @@ from tfcharparse.models.config import Config
 from tfcharparse.models.scorer import Batch, Tensors
 
 WARM_UP = 0.04
+Optimization = tuple[keras.optimizers.Optimizer, float]  # and the L2 penalty that goes with it
 
 
-def _adamw(config: Config, steps: int, epoch_steps: float) -> keras.optimizers.Optimizer:
+def _adamw(config: Config, steps: int, epoch_steps: float) -> Optimization:
     warm_up = max(1, round(WARM_UP * steps))
 
     def rate() -> tf.Tensor:
@@ -23,17 +24,17 @@ def _adamw(config: Config, steps: int, epoch_steps: float) -> keras.optimizers.O
     optimizer = keras.optimizers.AdamW(
         rate, config.weight_decay, config.momentum, 0.95, global_clipnorm=config.clip_norm
     )
-    return optimizer
+    return optimizer, 0.0
 
 
-def _sgd(config: Config, steps: int, epoch_steps: float) -> keras.optimizers.Optimizer:
+def _sgd(config: Config, steps: int, epoch_steps: float) -> Optimization:
     rate = keras.optimizers.schedules.ExponentialDecay(config.learning_rate, config.decay_every, config.decay, True)
-    return keras.optimizers.SGD(rate, config.momentum, global_clipnorm=config.clip_norm)
+    return keras.optimizers.SGD(rate, config.momentum, global_clipnorm=config.clip_norm), config.weight_decay
 
 
-def _plain_sgd(config: Config, steps: int, epoch_steps: float) -> keras.optimizers.Optimizer:
+def _plain_sgd(config: Config, steps: int, epoch_steps: float) -> Optimization:
     rate = keras.optimizers.schedules.InverseTimeDecay(config.learning_rate, epoch_steps, config.decay, True)
-    return keras.optimizers.SGD(rate, weight_decay=config.weight_decay, global_clipnorm=config.clip_norm)
+    return keras.optimizers.SGD(rate, weight_decay=config.weight_decay, global_clipnorm=config.clip_norm), 0.0
 
 
 OPTIMIZERS = {"adamw": _adamw, "sgd": _sgd, "plain_sgd": _plain_sgd}

@@ -1,6 +1,5 @@
 """Training the tokenizer and the rewriters. Each takes seconds, so none keeps a checkpoint."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -19,11 +18,11 @@ from tfcharparse.text.atoms import Atoms
 from tfcharparse.text.characters import kind_of, last_kind
 from tfcharparse.text.edits import Edits, Pair
 from tfcharparse.text.rewriter import FEATURES, LONGEST_WORD, Rewriter
-from tfcharparse.text.running_text import Token, running_text, tokens_of, with_usual_spacing
+from tfcharparse.text.running_text import GoldToken, running_text, tokens_of, with_usual_spacing
 from tfcharparse.text.tokenizer import TextVocabularies, Tokenizer
 from tfcharparse.training.optimizer import Updater
 from tfcharparse.treebank.sentence import EMPTY
-from tfcharparse.treebank.tokens import escape
+from tfcharparse.treebank.tokens import composed, escape
 
 MOST_FEATURES, MOST_WORDS, MOST_SENTENCES = 30_000, 20_000, 30_000
 TOKENS_PER_BATCH, TOKENIZER_EFFORT, TOKENIZER_EPOCHS, TOKENIZER_RATE = 600, 8, 60, 0.005
@@ -53,7 +52,7 @@ def _train_rewriter(
     triples: list[tuple[str, int, str]], categories: Sequence[int], source: Rewriter | None, seed: int, name: str
 ) -> Rewriter | None:
     """`triples` are (word, tag, result). Each distinct one counts once, since the ranking serves rare words."""
-    triples = [(_composed(word), tag, _composed(result)) for word, tag, result in triples if len(word) < LONGEST_WORD]
+    triples = [(composed(word), tag, composed(result)) for word, tag, result in triples if len(word) < LONGEST_WORD]
     if not triples and not source:
         return None
     known = (source.known if source else Edits()).grown(Pair(w, categories[tag], r) for w, tag, r in triples)
@@ -79,7 +78,7 @@ def _train_rewriter(
     return model
 
 
-def _train_tokenizer(sentences: list[list[Token]], source: Tokenizer | None, random: Random) -> Tokenizer:
+def _train_tokenizer(sentences: list[list[GoldToken]], source: Tokenizer | None, random: Random) -> Tokenizer:
     if all(token.space_after for tokens in sentences for token in tokens):
         sentences = [with_usual_spacing(tokens, random) for tokens in sentences]
     model = Tokenizer(_grown(source.known if source else TextVocabularies(), sentences, random))
@@ -93,9 +92,9 @@ def _train_tokenizer(sentences: list[list[Token]], source: Tokenizer | None, ran
     return model
 
 
-def _grown(old: TextVocabularies, sentences: list[list[Token]], random: Random) -> TextVocabularies:
+def _grown(old: TextVocabularies, sentences: list[list[GoldToken]], random: Random) -> TextVocabularies:
     """What was seen once is left out, so that training meets unknown words and features too."""
-    inner = Counter(_composed(token.form) for tokens in sentences for token in tokens[1:])
+    inner = Counter(composed(token.form) for tokens in sentences for token in tokens[1:])
     usage = {form.lower(): form for form, count in reversed(inner.most_common(MOST_WORDS)) if count > 1}
     usage = dict.fromkeys(old.names, "Name") | dict.fromkeys(old.common_words, "common") | usage
     pieces = (token.form.split() for tokens in sentences for token in tokens)
@@ -116,7 +115,3 @@ def _fit(model: keras.Model, optimizer: keras.Optimizer, steps: int, batch: Call
     updater = Updater(model, optimizer)
     for _ in trange(steps, desc=name, unit="step", disable=None):
         updater(batch())
-
-
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from tfcharparse.errors import InputError
 from tfcharparse.treebank.sentence import EMPTY, Sentence, Word
+from tfcharparse.treebank.tokens import composed
 
 METRICS = ("conll18", "eval07", "conllx")
 # The features that count towards UFeats in the CoNLL 2018 scorer.
@@ -110,7 +111,7 @@ def _compared(word: Word, metric: str) -> Word:
     label, features = word.label, sorted(word.feats.split("|"))
     if metric == "conll18":
         label, features = label.partition(":")[0], [f for f in features if f.partition("=")[0] in UNIVERSAL_FEATURES]
-    return word._replace(lemma=unicodedata.normalize("NFC", word.lemma), label=label, feats="|".join(features))
+    return word._replace(lemma=composed(word.lemma), label=label, feats="|".join(features))
 
 
 def _check_same_words(gold: Sentence | None, system: Sentence | None, number: int) -> None:
@@ -118,12 +119,8 @@ def _check_same_words(gold: Sentence | None, system: Sentence | None, number: in
         extra = gold or system
         other = "gold" if gold is None else "system"
         raise InputError(f"{extra.origin if extra else ''}: sentence {number} is missing from the {other} file")
-    if gold.forms != system.forms and _composed(gold) != _composed(system):
+    if gold.forms != system.forms and [*map(composed, gold.forms)] != [*map(composed, system.forms)]:
         raise InputError(f"{system.origin}: sentence {number} has other words than {gold.origin}")
-
-
-def _composed(sentence: Sentence) -> list[str]:
-    return [unicodedata.normalize("NFC", form) for form in sentence.forms]
 
 
 def _percent(part: int, whole: int) -> float:

@@ -1,5 +1,6 @@
 """The `tokens` format: a sentence a line, spaces between words, a no-break space inside one."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 from tfcharparse.errors import InputError
@@ -15,6 +16,10 @@ _ESCAPES = str.maketrans(dict.fromkeys(SEPARATORS, NO_BREAK_SPACE))
 def escape(word: str) -> str:
     """A word as models see it, in training and in serving."""
     return word.translate(_ESCAPES)
+
+
+def composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
 def join_tokens(words: Sequence[str]) -> str:

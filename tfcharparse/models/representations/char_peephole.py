@@ -5,8 +5,9 @@ import keras
 from tfcharparse import layers
 from tfcharparse.models.config import Config
 from tfcharparse.models.vocabularies import Vocabularies
+from tfcharparse.models.words import character_padding
 
 
 def chain(config: Config, known: Vocabularies) -> list[keras.layers.Layer]:
-    padding = layers.CharacterPadding(known.alphabet, config.char_length, config.char_dropout)
+    padding = character_padding(config, known)
     return [padding, layers.PeepholeCharBiLSTM(len(padding.vocabulary), config.char_dim, config.char_lstm_units)]
