@@ -64,6 +64,17 @@ def test_gold_tags_on_request_and_changed_files_are_built_again(tmp_path, releas
     assert lengths("hungarian") == [1, 1, 1]
 
 
+def test_two_runs_may_build_the_same_files_at_once(tmp_path, monkeypatch):
+    def overtaken(*arguments, **options):
+        monkeypatch.undo()
+        Treebank.from_files([SAMPLE], data_dir=tmp_path)
+        return SpmrlOracle._split_generators(*arguments, **options)
+
+    monkeypatch.setattr(SpmrlOracle, "_split_generators", overtaken)
+    examples = Treebank.from_files([SAMPLE], data_dir=tmp_path).examples("train", "attardi")
+    assert [example.words for example in examples] == [sentence.forms for sentence in read_conll(SAMPLE)]
+
+
 def test_invalid_trees_are_errors_or_counted(tmp_path):
     write_conll(map(tree_sentence, [[0], [2, 1], [2, 3, 0, 1], [7]]), tmp_path / "bad")
     with pytest.raises(InputError, match=r"^\S*bad:3: sentence 2: word 1 is on a cycle \(--skip-invalid"):

@@ -73,7 +73,13 @@ class Treebank:
     @classmethod
     def _build(cls, config: TreebankConfig | str, data_dir: PathLike | None, manual_dir: PathLike | None) -> "Treebank":
         builder = SpmrlOracle(config=config, data_dir=data_dir)
-        builder.download_and_prepare(download_config=tfds.download.DownloadConfig(manual_dir=manual_dir))
+        try:
+            builder.download_and_prepare(download_config=tfds.download.DownloadConfig(manual_dir=manual_dir))
+        except FileExistsError:
+            # Another run on the same files has finished building them first.
+            builder = SpmrlOracle(config=config, data_dir=data_dir)
+            if not builder.is_prepared():
+                raise
         for split, counts in builder.info.metadata["counts"].items():
             if counts["invalid"]:
                 logger.warning("%s: skipped %d sentences that are not trees", split, counts["invalid"])
