@@ -1,6 +1,7 @@
 """Runs a SavedModel in this process, in a session, as TF Serving does."""
 
 import os
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import Any
@@ -36,16 +37,21 @@ class SavedModel:
         config.experimental.executor_type = "SINGLE_THREADED_EXECUTOR"
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         self._runners: dict[str, Runner] = {}
+        self._preparing = threading.Lock()
         # The public name warns of its deprecation, though it is what TF Serving's loader mirrors.
         load = tf.compat.v1.saved_model.load.__wrapped__
         try:
             self.signatures = load(self._session, ["serve"], str(self.folder)).signature_def
         except (OSError, ValueError, RuntimeError, DecodeError, tf.errors.OpError) as error:
             raise ModelError(f"{self.folder}: damaged model: {str(error).strip().splitlines()[0]}") from None
+        # On this thread, the memory that loading has freed serves again.
+        self.predict({name: [] for name in self.signatures["serving_default"].inputs})
 
     def predict(self, lines: Mapping[str, Sequence[bytes]], signature: str = "serving_default") -> dict[str, Any]:
-        if signature not in self._runners:
-            self._runners[signature] = self._runner(self.signatures[signature])
+        # Preparing a signature takes a hundred megabytes, so threads that come together wait for one.
+        with self._preparing:
+            if signature not in self._runners:
+                self._runners[signature] = self._runner(self.signatures[signature])
         return self._runners[signature](lines)
 
     def _runner(self, signature: Any) -> Runner:
