@@ -26,7 +26,7 @@ def run(options: argparse.Namespace) -> None:
     if "://" not in options.model:
         manifest = read_manifest(find_export(options.model) / EXPORT_MANIFEST)
         if options.input in ("text", "jsonl"):
-            require_tokenizer(manifest)
+            require_tokenizer(manifest["reads_text"])
     from apache_beam.options.pipeline_options import PipelineOptions
 
     from tfcharparse.corpora.job import ERRORS, Job, run_job

@@ -14,6 +14,7 @@ from apache_beam.ml.inference.base import KeyedModelHandler, ModelHandler, RunIn
 import tfcharparse
 from tfcharparse.errors import InputError
 from tfcharparse.inference.parser import Parser
+from tfcharparse.models.manifest import require_tokenizer
 from tfcharparse.treebank.conll import format_sentence, read_sentences
 from tfcharparse.treebank.sentence import Sentence
 from tfcharparse.treebank.tokens import read_token_lines
@@ -54,7 +55,7 @@ class ParserHandler(ModelHandler[str | bytes, Outcome, Parser]):
     def run_inference(self, batch: Sequence[str | bytes], model: Parser, inference_args: Any = None) -> list[Outcome]:
         """A batch that fails is halved until its bad documents stand alone."""
         if self.input == "text":
-            model.parse_text("")  # a model without a tokenizer fails the job, and not each document
+            require_tokenizer(model.reads_text)  # fails the job, and not each document
         try:
             documents = self._parse([_decoded(document) for document in batch], model)
             return [Outcome("".join(format_sentence(s, self.confidence) for s in document)) for document in documents]

@@ -121,7 +121,7 @@ class Parser:
 
     def _parse_pieces(self, documents: Iterable[Iterable[str]], by_line: bool) -> Iterator[tuple[int, list[Sentence]]]:
         """Yields the sentences of each piece, with the number of its document."""
-        require_tokenizer(self._backend.manifest)
+        require_tokenizer(self.reads_text)
 
         def run(batch: list[tuple[int, Piece]]) -> list[tuple[int, list[Sentence]]]:
             texts = [piece.text.encode() for _, piece in batch]

@@ -1,7 +1,6 @@
 """The JSON files that mark model folders and exports with their format. Imports no TensorFlow."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -44,8 +43,8 @@ def verify(folder: Path, manifest: dict[str, Any]) -> None:
             raise ModelError(f"{folder / name}: damaged model: the file is missing or has changed")
 
 
-def require_tokenizer(manifest: Mapping[str, Any]) -> None:
-    if not manifest.get("reads_text"):
+def require_tokenizer(reads_text: bool) -> None:
+    if not reads_text:
         raise InputError("this model has no tokenizer, so it takes only words")
 
 
