@@ -9,6 +9,7 @@ from tests.helpers import ROOT, SAMPLE, command, toy_sentence, tree_sentence
 from tfcharparse import InputError, read_conll, write_conll
 from tfcharparse.data.builder import SpmrlOracle
 from tfcharparse.data.demo import write_demo_treebank
+from tfcharparse.data.example import Example
 from tfcharparse.data.recombination import recombine
 from tfcharparse.data.treebank import Treebank
 from tfcharparse.treebank.trees import tree_fault
@@ -86,6 +87,16 @@ def test_invalid_trees_are_errors_or_counted(tmp_path):
 def test_the_demo_has_the_official_split(tmp_path):
     sizes = {split: len(list(read_conll(path))) for split, path in write_demo_treebank(tmp_path).items()}
     assert sizes == {"train": 3881, "dev": 485, "test": 485}
+
+
+def test_recombination_keeps_a_case_that_only_xpos_shows():
+    def example(noun, case, verb):
+        tree = [2, 0], ["obl", "root"], ["SHIFT", "SHIFT", "LEFT:obl", "RIGHT:root"]
+        return Example([noun, verb], ["NOUN", "VERB"], [case, "V"], ["_", "_"], *tree)
+
+    examples = [example("a-to", "DAT", "go"), example("b-to", "DAT", "run"), example("c-from", "ABL", "leave")]
+    found = {" ".join(variant.words) for variant in recombine(examples, 30, 0.9, "swap_lazy", seed=0)}
+    assert found == {"a-to go", "b-to go", "a-to run", "b-to run", "c-from leave"}
 
 
 def test_recombined_trees_are_new_and_follow_the_grammar(tmp_path):

@@ -26,7 +26,7 @@ class Subtree(NamedTuple):
 def recombine(examples: Sequence[Example], copies: int, rate: float, oracle: str, seed: int) -> list[Example]:
     """Up to `copies` variants of each example, in which each subtree is replaced with probability `rate`.
 
-    A replacement has the same label, UPOS and FEATS, and hangs on the same side of a head with the same UPOS.
+    A replacement has the same label and tags, and hangs on the same side of a head with the same UPOS.
     """
     if not copies:
         return []
@@ -56,12 +56,10 @@ def _subtrees(example: Example) -> list[Subtree]:
             yields[head].append(word)
             head = example.heads[head - 1]
     subtrees = []
-    for top, (head, label, (upos, _, feats)) in enumerate(
-        zip(example.heads, example.labels, example.tags, strict=True), 1
-    ):
+    for top, (head, label, tags) in enumerate(zip(example.heads, example.labels, example.tags, strict=True), 1):
         first, last = min(yields[top]), max(yields[top])
         if head and last - first + 1 == len(yields[top]) and any(map(str.isalnum, example.words[top - 1])):
-            kind = (label, upos, feats, head > top, example.upos[head - 1], first == 1)
+            kind = (label, tags, head > top, example.upos[head - 1], first == 1)
             subtrees.append(Subtree(example, top, first, last, kind))
     return subtrees
 

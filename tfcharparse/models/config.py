@@ -13,7 +13,7 @@ from tfcharparse.models import representations
 _TRAINING_KEYS = """
     learning_rate weight_decay clip_norm average recombination steps check_every patience effort distilled_effort
     batch_words batch_size batch_sentences momentum decay decay_every word_min_count char_min_count max_words
-    select_by tokenizer lemmatizer
+    select_by tokenizer lemmatizer tag_weight
 """.split()
 
 
@@ -143,6 +143,7 @@ class BiLSTMConfig(Config):
     label_dim: int = 64
     head_dim: int = 48
     tag_dim: int = 64
+    tag_weight: float = 1.0
     batch_words: int = 768
     effort: float = 20.0
     distilled_effort: float = 10.0

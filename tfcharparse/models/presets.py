@@ -9,7 +9,7 @@ _DEFAULT = BiLSTMConfig(
     representations=("char_cnn", "lookup"),
     normalization="NFD",
     word_dim=64,
-    word_dropout=0.25,
+    word_dropout=0.35,
     max_words=20_000,
     lowercase=True,
     char_min_count=1,
@@ -21,7 +21,8 @@ _DEFAULT = BiLSTMConfig(
     weight_decay=0.2,
     clip_norm=2.0,
     average=0.0,
-    dropout=0.3,
+    dropout=0.2,
+    tag_weight=2.0,
     recombination=0.4,
     tokenizer=True,
     lemmatizer=True,
@@ -71,7 +72,7 @@ _BALLESTEROS_WORDS = replace(_BALLESTEROS, representations=("lookup",), singleto
 
 PRESETS: dict[str, Config] = {
     "default": _DEFAULT,
-    "fast": replace(_DEFAULT, kernel_channels=64, token_dim=96, lstm_units=64, hidden_dim=64, head_dim=32, dropout=0.2),
+    "fast": replace(_DEFAULT, kernel_channels=64, token_dim=96, lstm_units=64, hidden_dim=64, head_dim=32),
     "accurate": replace(
         _DEFAULT,
         transformer="hf://FacebookAI/xlm-roberta-base",
@@ -81,6 +82,8 @@ PRESETS: dict[str, Config] = {
         label_dim=128,
         learning_rate=0.004,
         dropout=0.33,
+        word_dropout=0.25,
+        tag_weight=1.0,
         recombination=0.0,
         effort=9.0,
     ),

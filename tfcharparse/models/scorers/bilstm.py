@@ -141,7 +141,7 @@ class Model(Scorer):
         scores = self.head_selection(states, tf.reshape(grid, [-1]))
         selection = -self._head_log_probability(scores, heads, tf.gather(batch["tokens"], heads) == 1)
         is_word = tf.cast(batch["tokens"] > 1, tf.float32)
-        per_word = labels + tags + selection
+        per_word = labels + self.settings.tag_weight * tags + selection
         return (tf.reduce_sum(actions) + tf.reduce_sum(per_word * is_word)) / tf.reduce_sum(is_word)
 
     def tables(self) -> Tensors:
