@@ -16,7 +16,7 @@ from sklearn.metrics import roc_auc_score
 import tfcharparse
 from benchmarks.common import TFCHARPARSE, measure, print_table, split_file
 from benchmarks.runs import COST, add_run_options, train
-from tfcharparse.models.manifest import EXPORT_MANIFEST, find_export, read_manifest
+from tfcharparse.storage.manifest import EXPORT_MANIFEST, find_export, read_manifest
 
 GRID = [
     *(f"default/{name}" for name in "hu_szeged tr_imst sv_lines fr_sequoia ko_gsd eu_bdt en_partut zh_gsd".split()),

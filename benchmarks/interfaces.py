@@ -18,7 +18,7 @@ from statistics import median, quantiles
 import tfcharparse
 from benchmarks.common import TFCHARPARSE, cores, measure, print_table, split_file
 from tfcharparse.cli.common import start_tensorflow
-from tfcharparse.models.manifest import find_export
+from tfcharparse.storage.manifest import find_export
 
 ALL_CORES = cores(2)
 ONE_CORE = cores(1)

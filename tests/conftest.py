@@ -7,6 +7,7 @@ import tempfile
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -23,9 +24,10 @@ def pytest_configure(config):
 
 @pytest.fixture(scope="session")
 def toy(tmp_path_factory):
-    """Parallel workers share it, and the models in it."""
+    """Parallel workers share it, and the models in it. $TOY_FOLDER keeps them from one run to the next."""
     base = tmp_path_factory.getbasetemp()
-    folder, generator = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "toy", random.Random(0)
+    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+    folder, generator = Path(os.environ.get("TOY_FOLDER", shared / "toy")), random.Random(0)
     with FileLock(f"{folder}.lock"):
         if not folder.exists():
             folder.mkdir()

@@ -15,7 +15,7 @@ import tfcharparse
 from tests.helpers import BIN, cli, command
 from tfcharparse import Error, ModelError
 from tfcharparse.extras import require
-from tfcharparse.models.folder import load_model
+from tfcharparse.storage.folder import load_model
 from tfcharparse.training.workspace import Workspace
 
 

@@ -7,8 +7,7 @@ import tensorflow_datasets as tfds
 
 import tfcharparse
 from tests.helpers import ROOT, text_of, trees
-from tfcharparse.inference.saved_model import write_saved_model
-from tfcharparse.models.folder import load_model
+from tfcharparse.storage.folder import load_model, write_export
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +21,7 @@ def stored(tmp_path_factory):
 @pytest.mark.parametrize("scorer", ["bilstm", "feedforward", "stack_lstm"])
 def test_model_folders_open_and_their_weights_mean_the_same(stored, scorer, tmp_path):
     expected = list(tfcharparse.read_conll(stored / f"{scorer}.conllu"))
-    write_saved_model(load_model(stored / scorer), None, tmp_path / "again")
+    write_export(load_model(stored / scorer), None, tmp_path / "again")
     for path in (stored / scorer, tmp_path / "again", *[stored / "export"] * (scorer == "bilstm")):
         with tfcharparse.load(path) as parser:
             parsed = parser.parse_text(text_of(expected)) if parser.reads_text else parser.parse(expected)

@@ -10,7 +10,7 @@ import tensorflow as tf
 import tfcharparse
 from tests.helpers import BIN, SAMPLE, assert_tree, cli, command, random_word, trees
 from tfcharparse import InputError, Sentence, Word, evaluate, read_conll
-from tfcharparse.models.folder import load_model
+from tfcharparse.storage.folder import load_model
 from tfcharparse.training.dev import DevSet
 
 

@@ -10,8 +10,8 @@ from tfcharparse import InputError, evaluate, read_conll, write_conll
 from tfcharparse.data.example import Example
 from tfcharparse.inference import documents
 from tfcharparse.inference.runtime import SavedModel
-from tfcharparse.text.running_text import GoldToken, tokens_of
 from tfcharparse.training import text as training
+from tfcharparse.training.running_text import GoldToken, tokens_of
 
 
 def tokens(sentences):

@@ -23,8 +23,8 @@ from tests.helpers import (
     tree_sentence,
 )
 from tfcharparse import Sentence, evaluate, read_conll, write_conll
-from tfcharparse.models.folder import load_config, load_model
 from tfcharparse.models.presets import PRESETS
+from tfcharparse.storage.folder import load_config, load_model
 from tfcharparse.training import distillation
 from tfcharparse.training.vectors import read_vectors
 

@@ -67,7 +67,7 @@ def run(options: argparse.Namespace) -> None:
 def _of_vectors(gold: list[Sentence], options: argparse.Namespace) -> "Report":
     start_tensorflow(with_keras=True)
     from tfcharparse.analysis.vectors import neighbours, word_map
-    from tfcharparse.models.folder import load_model
+    from tfcharparse.storage.folder import load_model
 
     encoder = load_model(options.model).scorer.words
     if options.analysis == "vectors":

@@ -4,7 +4,7 @@ import argparse
 
 from tfcharparse.cli.common import add_by_line, add_confidence, add_encoding, check_by_line
 from tfcharparse.errors import InputError
-from tfcharparse.models.manifest import EXPORT_MANIFEST, find_export, read_manifest, require_tokenizer
+from tfcharparse.storage.manifest import EXPORT_MANIFEST, find_export, read_manifest, require_tokenizer
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

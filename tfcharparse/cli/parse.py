@@ -7,7 +7,7 @@ import tfcharparse
 from tfcharparse.cli.common import add_by_line, add_confidence, add_encoding, check_by_line, start_tensorflow
 from tfcharparse.errors import InputError
 from tfcharparse.files import STANDARD_STREAM, read_text
-from tfcharparse.models.manifest import find_export
+from tfcharparse.storage.manifest import find_export
 
 READERS = {"conllu": tfcharparse.read_conll, "tokens": tfcharparse.read_tokens}
 

@@ -63,7 +63,7 @@ def run(options: argparse.Namespace) -> None:
     from tfcharparse.data.demo import write_demo_treebank
     from tfcharparse.data.treebank import Treebank
     from tfcharparse.data.ud import download_treebank
-    from tfcharparse.models.folder import load_config
+    from tfcharparse.storage.folder import load_config
     from tfcharparse.training.run import Resources, train
 
     if options.init_from:

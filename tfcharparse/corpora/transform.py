@@ -14,7 +14,7 @@ from apache_beam.ml.inference.base import KeyedModelHandler, ModelHandler, RunIn
 import tfcharparse
 from tfcharparse.errors import InputError
 from tfcharparse.inference.parser import Parser
-from tfcharparse.models.manifest import require_tokenizer
+from tfcharparse.storage.manifest import require_tokenizer
 from tfcharparse.treebank.conll import format_sentence, read_sentences
 from tfcharparse.treebank.sentence import Sentence
 from tfcharparse.treebank.tokens import read_token_lines

@@ -1,1 +1,1 @@
-"""The decode, the signatures around it, and `Parser`."""
+"""The Python side of parsing: `Parser`, and the session that runs a SavedModel."""

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from tfcharparse.treebank.conll import read_sentences
 from tfcharparse.treebank.sentence import NO_SPACE, Sentence, Word, words_from_columns
 
-TEXT_SIGNATURES = {False: "parse_text", True: "parse_text_lines"}  # by whether each line is a sentence
 PIECE = 50_000  # characters
 PROBE = 1500  # characters that are parsed to find a sentence's start
 NEW_PARAGRAPH = (0, "# newpar")

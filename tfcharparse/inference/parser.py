@@ -8,13 +8,13 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
+from tfcharparse.contract import BATCH_WORDS, TEXT_SIGNATURES
 from tfcharparse.errors import InputError
-from tfcharparse.inference.documents import PIECE, TEXT_SIGNATURES, Piece, cut, numbered, read_piece
-from tfcharparse.models.manifest import require_tokenizer
+from tfcharparse.inference.documents import PIECE, Piece, cut, numbered, read_piece
+from tfcharparse.storage.manifest import require_tokenizer
 from tfcharparse.treebank.sentence import EMPTY, MAX_WORDS, Sentence, Sentences, Word, bare_words, words_from_columns
 from tfcharparse.treebank.tokens import join_tokens
 
-BATCH_WORDS = 2000  # more is no faster, and takes more memory
 SHARED_WORDS = 400  # fewer are not worth sharing among workers
 WINDOW_WORDS = 24_000  # how much of a stream is read and sorted at once
 _FIELDS = {

@@ -13,7 +13,7 @@ from tensorflow.core.protobuf import config_pb2
 
 from tfcharparse.errors import ModelError
 from tfcharparse.files import PathLike
-from tfcharparse.models.manifest import EXPORT_MANIFEST, find_export, read_manifest, verify
+from tfcharparse.storage.manifest import EXPORT_MANIFEST, find_export, read_manifest, verify
 
 Runner = Callable[[Mapping[str, Sequence[bytes]]], dict[str, Any]]
 

@@ -22,11 +22,13 @@ class Index:
 
 
 class StringIndex:
-    """Maps strings to 1 + their place in `vocabulary`, and any other to 0. No string is reserved."""
+    """Maps strings to 1 + their place in `vocabulary`, and any other to 0. No string is reserved.
 
-    def __init__(self, vocabulary: Sequence[str]) -> None:
-        with tf.init_scope():
-            self.index = Index(fingerprint(tf.constant(list(vocabulary), tf.string)).numpy())
+    An entry of `vocabulary` may be a string's fingerprint, so that a stored model need not spell it out.
+    """
+
+    def __init__(self, vocabulary: Sequence[str | int]) -> None:
+        self.index = Index(fingerprints(vocabulary))
 
     def __call__(self, strings: tf.Tensor) -> tf.Tensor:
         return self.index(fingerprint(strings))
@@ -35,3 +37,10 @@ class StringIndex:
 def fingerprint(strings: tf.Tensor) -> tf.Tensor:
     # Fingerprint64 is fixed across TensorFlow versions, and 62 bits make collisions negligible.
     return tf.strings.to_hash_bucket_fast(strings, 2**62)
+
+
+def fingerprints(entries: Sequence[str | int]) -> list[int]:
+    """`fingerprint` outside the graph. A number is a fingerprint already."""
+    with tf.init_scope():
+        hashed = iter(fingerprint(tf.constant([e for e in entries if isinstance(e, str)], tf.string)).numpy().tolist())
+    return [next(hashed) if isinstance(entry, str) else entry for entry in entries]

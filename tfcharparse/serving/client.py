@@ -6,8 +6,8 @@ from tensorflow_serving.apis import prediction_service_pb2_grpc
 
 from tfcharparse.errors import ServerError
 from tfcharparse.inference.parser import Lines
-from tfcharparse.models.manifest import parse_manifest
 from tfcharparse.serving.tensors import MESSAGE_LIMITS, predict_request, to_array
+from tfcharparse.storage.manifest import parse_manifest
 
 
 class RemoteModel:

@@ -7,12 +7,12 @@ from pathlib import Path
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
+from tfcharparse.contract import TEXT_SIGNATURES
 from tfcharparse.errors import InputError
 from tfcharparse.files import staged
-from tfcharparse.inference.documents import TEXT_SIGNATURES
 from tfcharparse.inference.runtime import SavedModel
-from tfcharparse.models.manifest import versions
 from tfcharparse.serving.tensors import predict_request
+from tfcharparse.storage.manifest import versions
 
 WARM_UP = "assets.extra/tf_serving_warmup_requests"
 

@@ -6,9 +6,9 @@ import numpy as np
 import tensorflow as tf
 
 from tfcharparse.data.example import Example
-from tfcharparse.inference.decode import Parse, decode
+from tfcharparse.graph.decode import Parse, decode, input_specs
+from tfcharparse.graph.signature import parse_lines
 from tfcharparse.inference.parser import Lines, Parser
-from tfcharparse.inference.signature import input_specs, parse_lines
 from tfcharparse.models.pipeline import Pipeline
 from tfcharparse.models.scorer import Scorer, Tensors
 from tfcharparse.treebank.scoring import Scores, evaluate

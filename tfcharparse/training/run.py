@@ -12,14 +12,13 @@ from tfcharparse.data.recombination import recombine
 from tfcharparse.data.treebank import Treebank
 from tfcharparse.errors import InputError
 from tfcharparse.files import digest
-from tfcharparse.inference.saved_model import write_saved_model
 from tfcharparse.models.config import BiLSTMConfig, Config
-from tfcharparse.models.folder import load_model, save_model
-from tfcharparse.models.manifest import SAVED_MODEL, find_export
 from tfcharparse.models.pipeline import Pipeline, copy_weights
 from tfcharparse.models.scorer import create_model
 from tfcharparse.models.transformer import FrozenTransformer
 from tfcharparse.models.vocabularies import Vocabularies
+from tfcharparse.storage.folder import load_model, save_model, write_export
+from tfcharparse.storage.manifest import SAVED_MODEL, find_export
 from tfcharparse.training.context import add_contexts
 from tfcharparse.training.dev import DevSet
 from tfcharparse.training.distillation import label
@@ -101,7 +100,7 @@ def train(treebank: Treebank, config: Config, workspace: Workspace, resources: R
     pipeline = with_text_models(pipeline, gold, seed)
     with workspace.publishing() as folder:
         save_model(pipeline, folder)
-        write_saved_model(pipeline, transformer, folder / SAVED_MODEL)
+        write_export(pipeline, transformer, folder / SAVED_MODEL)
     best = f"dev {config.select_by.upper()} {progress.best_score:.2f} at step {progress.best_step}"
     logger.info("wrote %s: %s", workspace.output, best)
 

@@ -18,9 +18,9 @@ from tfcharparse.text.atoms import Atoms
 from tfcharparse.text.characters import kind_of, last_kind
 from tfcharparse.text.edits import Edits, Pair
 from tfcharparse.text.rewriter import FEATURES, LONGEST_WORD, Rewriter
-from tfcharparse.text.running_text import GoldToken, running_text, tokens_of, with_usual_spacing
 from tfcharparse.text.tokenizer import TextVocabularies, Tokenizer
 from tfcharparse.training.optimizer import Updater
+from tfcharparse.training.running_text import GoldToken, running_text, tokens_of, with_usual_spacing
 from tfcharparse.treebank.sentence import EMPTY
 from tfcharparse.treebank.tokens import composed, escape
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from tfcharparse.errors import InputError
 from tfcharparse.files import staged
-from tfcharparse.models.manifest import MODEL_MANIFEST
+from tfcharparse.storage.manifest import MODEL_MANIFEST
 
 Arrays = Sequence[np.ndarray]
 

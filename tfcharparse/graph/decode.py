@@ -6,7 +6,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tfcharparse.models.pipeline import Pipeline
-from tfcharparse.models.scorer import Tensors
+from tfcharparse.models.scorer import Scorer, Tensors
 from tfcharparse.transitions.machine import View
 from tfcharparse.transitions.nodes import Nodes
 from tfcharparse.treebank.tokens import NO_BREAK_SPACE
@@ -23,6 +23,10 @@ class Parse(NamedTuple):
 
 # From "words", and "tags" if the model reads them, and the length of each sentence.
 Decoder = Callable[[Tensors, tf.Tensor], Parse]
+
+
+def input_specs(model: Scorer) -> dict[str, tf.TensorSpec]:
+    return {name: tf.TensorSpec([None], tf.string, name) for name in ["words", "tags"][: 2 if model.tag_column else 1]}
 
 
 def decode(pipeline: Pipeline, inputs: Tensors, lengths: tf.Tensor, tables: Tensors) -> Parse:

@@ -7,12 +7,22 @@ from pathlib import Path
 from typing import Any
 
 from tfcharparse.errors import ModelError
+from tfcharparse.graph.frozen import Frozen
+from tfcharparse.graph.saved_model import write_saved_model
 from tfcharparse.models.config import Config
-from tfcharparse.models.manifest import MODEL_MANIFEST, checksums, dump_manifest, read_manifest, verify
 from tfcharparse.models.pipeline import Pipeline, lemma_categories
 from tfcharparse.models.presets import PRESETS
 from tfcharparse.models.scorer import create_model
+from tfcharparse.models.transformer import FrozenTransformer
 from tfcharparse.models.vocabularies import Vocabularies
+from tfcharparse.storage.manifest import (
+    EXPORT_MANIFEST,
+    MODEL_MANIFEST,
+    checksums,
+    dump_manifest,
+    read_manifest,
+    verify,
+)
 from tfcharparse.text.edits import Edits
 from tfcharparse.text.rewriter import Rewriter
 from tfcharparse.text.tokenizer import TextVocabularies, Tokenizer
@@ -27,6 +37,15 @@ def save_model(pipeline: Pipeline, folder: Path) -> None:
             part.save_weights(_weights(folder, name))
     content["checksums"] = checksums(folder, "*.h5")
     (folder / MODEL_MANIFEST).write_text(dump_manifest(content), encoding="utf-8")
+
+
+def write_export(pipeline: Pipeline, transformer: FrozenTransformer | None, folder: Path) -> None:
+    reads_text = pipeline.tokenizer is not None
+    manifest = {"tag_column": pipeline.scorer.tag_column, "reads_text": reads_text, "text_ops": transformer is not None}
+    write_saved_model(Frozen(pipeline, transformer), folder, dump_manifest(manifest))
+    (folder / EXPORT_MANIFEST).parent.mkdir()
+    content = dump_manifest({**manifest, "checksums": checksums(folder, "saved_model.pb")})
+    (folder / EXPORT_MANIFEST).write_text(content, encoding="utf-8")
 
 
 def load_config(folder: Path) -> Config:

@@ -2,13 +2,12 @@
 
 import tensorflow as tf
 
-from tfcharparse.inference.decode import Decoder
-from tfcharparse.inference.parser import BATCH_WORDS
-from tfcharparse.inference.signature import TOO_LARGE
-from tfcharparse.models.pipeline import WORD_SEPARATOR, Pipeline
+from tfcharparse.contract import BATCH_WORDS
+from tfcharparse.graph.decode import Decoder
+from tfcharparse.graph.frozen import Frozen
+from tfcharparse.graph.signature import TOO_LARGE
 from tfcharparse.models.scorer import Tensors
 from tfcharparse.ops import indices_of
-from tfcharparse.text.rewriter import Rewriter
 from tfcharparse.text.tokenizer import Tokens, positions
 from tfcharparse.treebank.sentence import EMPTY, MAX_BYTES, NO_SPACE
 from tfcharparse.treebank.tokens import NO_BREAK_SPACE
@@ -16,19 +15,17 @@ from tfcharparse.treebank.tokens import NO_BREAK_SPACE
 NOT_UTF8 = "the text is not valid UTF-8"
 
 
-def parse_text(decoder: Decoder, pipeline: Pipeline, texts: tf.Tensor, by_line: tf.Tensor) -> Tensors:
+def parse_text(model: Frozen, texts: tf.Tensor, by_line: tf.Tensor) -> Tensors:
     """Parses a document a row. A row that cannot be parsed gets a status, and fails no other."""
-    assert pipeline.tokenizer is not None
     too_large = tf.strings.length(texts) > MAX_BYTES
     texts = tf.where(too_large, "", texts)
     is_valid = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8") == texts
-    tokens = pipeline.tokenizer(tf.where(is_valid, texts, ""), by_line)
-    forms, token = _words(tokens, pipeline.expander)
+    tokens, forms, token = model.segment(tf.where(is_valid, texts, ""), by_line)
 
     ends_token = _ends_group(token)
     ends_sentence = ends_token & tf.gather(tokens.ends_sentence, token)
     ids, last = positions(ends_sentence) + 1, indices_of(ends_sentence)
-    columns, confidence = _annotate(decoder, forms, last + 1, tf.gather(ids, last))
+    columns, confidence = _annotate(model.decode, forms, last + 1, tf.gather(ids, last))
 
     sizes = tf.math.unsorted_segment_sum(tf.ones_like(token), token, tf.size(tokens.forms))
     misc = tf.where(tokens.space_after, EMPTY, NO_SPACE)
@@ -50,19 +47,6 @@ def parse_text(decoder: Decoder, pipeline: Pipeline, texts: tf.Tensor, by_line: 
         "confidence": tf.strings.unsorted_segment_join(confidence, document, tf.size(texts), " "),
         "status": tf.where(too_large, TOO_LARGE, tf.where(is_valid, "", NOT_UTF8)),
     }
-
-
-def _words(tokens: Tokens, expander: Rewriter | None) -> tuple[tf.Tensor, tf.Tensor]:
-    """The form of each word, and its token."""
-    if expander is None:
-        return tokens.forms, tf.range(tf.size(tokens.forms))
-    chosen = indices_of(tokens.is_multiword)
-    forms = tf.gather(tokens.forms, chosen)
-    expanded = expander(forms, tf.zeros_like(chosen))
-    is_split = tf.strings.regex_full_match(expanded, rf".*\S{WORD_SEPARATOR}+\S.*")
-    joined = tf.tensor_scatter_nd_update(tokens.forms, chosen[:, None], tf.where(is_split, expanded, forms))
-    places, words, _ = tf.raw_ops.StringSplit(input=joined, delimiter=WORD_SEPARATOR, skip_empty=True)
-    return words, tf.cast(places[:, 0], tf.int32)
 
 
 def _annotate(decoder: Decoder, forms: tf.Tensor, ends: tf.Tensor, lengths: tf.Tensor) -> list[tf.Tensor]:

@@ -2,8 +2,8 @@
 
 import tensorflow as tf
 
-from tfcharparse.inference.decode import Decoder
-from tfcharparse.models.scorer import Scorer, Tensors
+from tfcharparse.graph.decode import Decoder
+from tfcharparse.models.scorer import Tensors
 from tfcharparse.ops import indices_of
 from tfcharparse.treebank.sentence import EMPTY, MAX_BYTES, MAX_WORDS
 from tfcharparse.treebank.tokens import SEPARATORS
@@ -11,10 +11,6 @@ from tfcharparse.treebank.tokens import SEPARATORS
 TOO_LONG = f"the sentence has over {MAX_WORDS:,} words"
 TOO_LARGE = f"the row has over {MAX_BYTES:,} bytes"
 TAG_COUNT = "this model reads tags, and needs one for each word"
-
-
-def input_specs(model: Scorer) -> dict[str, tf.TensorSpec]:
-    return {name: tf.TensorSpec([None], tf.string, name) for name in ["words", "tags"][: 2 if model.tag_column else 1]}
 
 
 def parse_lines(decoder: Decoder, lines: Tensors) -> Tensors:

@@ -1,0 +1,1 @@
+"""The one place that finds, opens and writes models."""
