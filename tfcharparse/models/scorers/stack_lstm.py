@@ -160,34 +160,54 @@ class Model(Scorer):
         return tf.reduce_mean(losses), tape.gradient(losses, self.trainable_weights)
 
     def _with_compositions(self, vectors: tf.Tensor, compositions: tf.Tensor) -> tf.Tensor:
-        *arcs, heights = tf.unstack(compositions, 4, 1)
-        first, top = tf.shape(vectors)[0], tf.reduce_max(heights)
+        """Appends a row to `vectors` for each composition. Those of one height are computed together."""
+        *arcs, heights = tf.unstack(compositions, 4, 1)  # each [compositions]
+        first_row, greatest_height = tf.shape(vectors)[0], tf.reduce_max(heights)
 
-        def advance(height: tf.Tensor, vectors: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        def compose_at(height: tf.Tensor, vectors: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             chosen = indices_of(heights == height)
-            composed = self._compose(vectors, *(tf.gather(column, chosen) for column in arcs))
-            return height + 1, tf.tensor_scatter_nd_update(vectors, first + chosen[:, None], composed)
+            heads, dependents, actions = (tf.gather(column, chosen) for column in arcs)
+            composed = self._compose(vectors, heads, dependents, actions)
+            return height + 1, tf.tensor_scatter_nd_update(vectors, first_row + chosen[:, None], composed)
 
-        vectors = tf.reshape(tf.pad(vectors, [[0, tf.size(heights)], [0, 0]]), [-1, vectors.shape[1]])
-        return tf.while_loop(lambda height, _: height <= top, advance, (1, vectors), parallel_iterations=1)[1]
+        with_blank_rows = tf.pad(vectors, [[0, tf.size(heights)], [0, 0]])
+        # The reshape tells the loop the width, which the padding hides.
+        start = (1, tf.reshape(with_blank_rows, [-1, vectors.shape[1]]))
+        _, filled = tf.while_loop(lambda height, _: height <= greatest_height, compose_at, start, parallel_iterations=1)
+        return filled
 
     def encode(self, nodes: Nodes, inputs: Tensors, tables: Tensors) -> Tensors:
+        """Each node's vector and its states before the first action, and each sentence's empty history."""
         distinct, ids = tf.unique(inputs["words"])
-        vectors = self._vectors(tf.gather(self.words(distinct), ids), inputs)
-        # Node 0 is b0 once the words are gone, so it stands for ROOT at the end of every buffer.
-        rows = tf.maximum(nodes.spread(tf.range(tf.size(ids))) - 2 + FIRST_WORD, ROOT)
-        following = tf.where(tf.roll(nodes.position, -1, 0) > 1, 1 + tf.range(tf.size(rows)), 0)
-        below = tf.concat([[-1, 0], 1 + following[1:]], 0)
-        buffer = self.buffer(tf.gather(vectors, tf.concat([[BUFFER_GUARD], rows], 0)), below)[1:]
-        empty = tf.zeros([1, buffer.shape[1]])
-        guard = self.stack.push(vectors[STACK_GUARD : STACK_GUARD + 1], empty)
-        start = self.past.push(self.action_embeddings[:1], empty)
+        vectors = self._vectors(tf.gather(self.words(distinct), ids), inputs)  # [symbols + words, token_dim]
+
+        # Each node's row of `vectors`. A node that is no word gets ROOT's: node 0 is b0 once the words are
+        # gone, so it stands for the ROOT that ends every buffer.
+        word_of_node = nodes.spread(tf.range(tf.size(ids))) - 2  # [nodes]; negative where it is no word
+        row_of_node = tf.maximum(FIRST_WORD + word_of_node, ROOT)
+
+        # A buffer is a stack with the first word on top. So a word lies on the next word of its sentence,
+        # the last word on node 0, and node 0 on the guard.
+        next_node = 1 + tf.range(tf.size(row_of_node))
+        sentence_goes_on = tf.roll(nodes.position, -1, 0) > 1  # the next node is a word, and not a first one
+        node_below = tf.where(sentence_goes_on, next_node, 0)  # [nodes]
+
+        # The LSTM reads all buffers at once. Its item 0 is the guard, and item 1 + n is node n.
+        item_rows = tf.concat([[BUFFER_GUARD], row_of_node], 0)
+        below_guard, below_node_0 = -1, 0
+        item_below = tf.concat([[below_guard, below_node_0], 1 + node_below[1:]], 0)
+        buffer_states = self.buffer(tf.gather(vectors, item_rows), item_below)[1:]  # [nodes, state]
+
+        # The stack holds only its guard so far, and the history only its start.
+        no_state = tf.zeros([1, buffer_states.shape[1]])
+        empty_stack = self.stack.push(vectors[STACK_GUARD : STACK_GUARD + 1], no_state)  # [1, state]
+        empty_past = self.past.push(self.action_embeddings[:1], no_state)
         return {
             "sentence": nodes.sentence,
-            "vectors": tf.gather(vectors, rows),
-            "stack": tf.gather(guard, tf.zeros_like(rows)),
-            "buffer": buffer,
-            "past": tf.gather(start, tf.zeros_like(nodes.lengths)),
+            "vectors": tf.gather(vectors, row_of_node),  # [nodes, token_dim]
+            "stack": tf.gather(empty_stack, tf.zeros_like(row_of_node)),  # [nodes, state]
+            "buffer": buffer_states,
+            "past": tf.gather(empty_past, tf.zeros_like(nodes.lengths)),  # [sentences, state]
         }
 
     def memory(self, encoded: Tensors) -> Tensors:
@@ -200,22 +220,28 @@ class Model(Scorer):
 
     def remember(self, encoded: Tensors, view: View, actions: tf.Tensor) -> Tensors:
         moves, memory = [action.move for action in self.machine.system.actions], view.memory
-        slots = np.array([[slot or 0 for slot in PUSHES[move]] for move in moves], np.int32)
-        item, below, dependent = tf.unstack(tf.gather(view.nodes, tf.gather(slots, actions), batch_dims=1), 3, 1)
-        is_arc = tf.gather([[move.head is not None] for move in moves], actions)
+
+        # The nodes that PUSHES names for each row's action. A move with no dependent gets s0, and ignores it.
+        slots_by_action = np.array([[S0 if slot is None else slot for slot in PUSHES[m]] for m in moves], np.int32)
+        named_nodes = tf.gather(view.nodes, tf.gather(slots_by_action, actions), batch_dims=1)  # [rows, 3]
+        item, below, dependent = tf.unstack(named_nodes, 3, 1)
+
+        # An arc replaces the head's vector with a composition.
+        is_arc = tf.gather([[move.head is not None] for move in moves], actions)  # [rows, 1]
         vectors = memory["vectors"]
         pushed = tf.where(is_arc, self._compose(vectors, item, dependent, actions), tf.gather(vectors, item))
         vectors = tf.tensor_scatter_nd_update(vectors, item[:, None], pushed)
 
         def push(name: str, inputs: tf.Tensor, rows: tf.Tensor, below: tf.Tensor) -> tf.Tensor:
+            """The table of states `name`, with `rows` set to the result of pushing `inputs` onto `below`."""
             states = getattr(self, name).push(inputs, tf.gather(memory[name], below))
             return tf.tensor_scatter_nd_update(memory[name], rows[:, None], states)
 
-        swapped = tf.gather_nd(view.nodes, tf.where(actions == moves.index(SWAP)))
+        swapping = tf.gather_nd(view.nodes, tf.where(actions == moves.index(SWAP)))  # [rows that swap, slots]
         sentences = tf.gather(encoded["sentence"], view.nodes[:, S0])
         return {
             "vectors": vectors,
             "stack": push("stack", pushed, item, below),
-            "buffer": push("buffer", tf.gather(vectors, swapped[:, S1]), swapped[:, S1], swapped[:, B0]),
+            "buffer": push("buffer", tf.gather(vectors, swapping[:, S1]), swapping[:, S1], swapping[:, B0]),
             "past": push("past", tf.gather(self.action_embeddings, 1 + actions), sentences, sentences),
         }
