@@ -6,6 +6,7 @@ from pathlib import Path
 import tensorflow as tf
 
 from tfcharparse.contract import TEXT_SIGNATURES
+from tfcharparse.graph.batches import in_batches
 from tfcharparse.graph.decode import input_specs
 from tfcharparse.graph.frozen import Frozen
 from tfcharparse.graph.signature import parse_lines
@@ -26,7 +27,8 @@ def write_saved_model(model: Frozen, folder: Path, manifest: str) -> None:
         return parse_text(model, texts, by_line)
 
     def parse(**lines: tf.Tensor) -> Tensors:
-        return {name: output for name, output in parse_lines(model.decode, lines).items() if name != "features"}
+        outputs = parse_lines(in_batches(model.decode), lines)
+        return {name: output for name, output in outputs.items() if name != "features"}
 
     def describe(request: tf.Tensor) -> Tensors:
         # A row for each row of the request, since TF Serving's batching allows no scalars.

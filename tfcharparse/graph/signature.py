@@ -1,7 +1,10 @@
 """Words in, trees out: the function behind `serving_default`."""
 
+from typing import NamedTuple
+
 import tensorflow as tf
 
+from tfcharparse.contract import MAX_REPLY_CELLS, MAX_REQUEST_BYTES, MAX_REQUEST_ROWS, MAX_REQUEST_WORDS
 from tfcharparse.graph.decode import Decoder
 from tfcharparse.models.scorer import Tensors
 from tfcharparse.ops import indices_of
@@ -11,6 +14,15 @@ from tfcharparse.treebank.tokens import SEPARATORS
 TOO_LONG = f"the sentence has over {MAX_WORDS:,} words"
 TOO_LARGE = f"the row has over {MAX_BYTES:,} bytes"
 TAG_COUNT = "this model reads tags, and needs one for each word"
+REQUEST_FULL = "the request is too large; send this row in another"
+
+
+class Items(NamedTuple):
+    """The words or tags of all rows."""
+
+    values: tf.Tensor  # [items]
+    row: tf.Tensor  # [items]
+    counts: tf.Tensor  # [rows]
 
 
 def parse_lines(decoder: Decoder, lines: Tensors) -> Tensors:
@@ -21,17 +33,20 @@ def parse_lines(decoder: Decoder, lines: Tensors) -> Tensors:
     rows = tf.size(lines["words"])
     if "tags" in lines:
         lines = {**lines, "tags": tf.pad(lines["tags"], [[0, rows]], constant_values="")[:rows]}
-    too_large = tf.add_n([tf.strings.length(column) for column in lines.values()]) > MAX_BYTES
-    split = {name: _split(tf.where(too_large, "", column), rows) for name, column in lines.items()}
-    counts = split["words"][2]
-    status = tf.where(too_large, TOO_LARGE, tf.where(counts > MAX_WORDS, TOO_LONG, ""))
+    status = size_status(tf.add_n([tf.strings.length(column) for column in lines.values()]))
+    split = {name: _split(tf.where(status == "", column, ""), rows) for name, column in lines.items()}
+    counts = split["words"].counts
+    status = refuse(status, counts > MAX_WORDS, TOO_LONG)
     if "tags" in split:
-        tags, row_of_tag, tag_counts = split["tags"]
-        given = tf.math.unsorted_segment_sum(tf.cast(tags != EMPTY, tf.int32), row_of_tag, rows)
-        status = tf.where((tag_counts != counts) | ((given == 0) & (counts > 0)), TAG_COUNT, status)
+        tags = split["tags"]
+        given = tf.math.unsorted_segment_sum(tf.cast(tags.values != EMPTY, tf.int32), tags.row, rows)
+        status = refuse(status, (tags.counts != counts) | ((given == 0) & (counts > 0)), TAG_COUNT)
+    # Every row of the reply is as wide as the longest.
+    status = refuse(status, counts > MAX_REPLY_CELLS // tf.maximum(rows, 1), REQUEST_FULL)
+    status = refuse(status, tf.cumsum(tf.where(status == "", counts, 0)) > MAX_REQUEST_WORDS, REQUEST_FULL)
     accepted = status == ""
     lengths = tf.where(accepted, counts, 0)
-    inputs = {name: tf.gather(items, indices_of(tf.gather(accepted, row))) for name, (items, row, _) in split.items()}
+    inputs = {name: tf.gather(values, indices_of(tf.gather(accepted, row))) for name, (values, row, _) in split.items()}
 
     parse = decoder(inputs, lengths)
     present = tf.range(tf.reduce_max(tf.pad(lengths, [[0, 1]]))) < lengths[:, None]
@@ -50,8 +65,20 @@ def parse_lines(decoder: Decoder, lines: Tensors) -> Tensors:
     }
 
 
-def _split(lines: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """Returns the items of all lines, the row of each, and the count in each row."""
-    places, items, _ = tf.raw_ops.StringSplit(input=lines, delimiter=SEPARATORS, skip_empty=True)
+def size_status(sizes: tf.Tensor) -> tf.Tensor:
+    """From each row's bytes to its status. Rows are taken in order until the request is full."""
+    too_large = sizes > MAX_BYTES
+    is_past_bytes = tf.cumsum(tf.where(too_large, 0, sizes)) > MAX_REQUEST_BYTES
+    is_past_rows = tf.range(tf.size(sizes)) >= MAX_REQUEST_ROWS
+    return tf.where(too_large, TOO_LARGE, tf.where(is_past_bytes | is_past_rows, REQUEST_FULL, ""))
+
+
+def refuse(status: tf.Tensor, chosen: tf.Tensor, reason: str) -> tf.Tensor:
+    """Gives `reason` to the chosen rows. One that was refused before keeps its first reason."""
+    return tf.where(chosen & (status == ""), reason, status)
+
+
+def _split(lines: tf.Tensor, rows: tf.Tensor) -> Items:
+    places, values, _ = tf.raw_ops.StringSplit(input=lines, delimiter=SEPARATORS, skip_empty=True)
     row = tf.cast(places[:, 0], tf.int32)
-    return items, row, tf.math.unsorted_segment_sum(tf.ones_like(row), row, rows)
+    return Items(values, row, tf.math.unsorted_segment_sum(tf.ones_like(row), row, rows))

@@ -1,31 +1,93 @@
 """Text in, CoNLL-U out: the function behind `parse_text` and `parse_text_lines`."""
 
+from typing import NamedTuple
+
 import tensorflow as tf
 
-from tfcharparse.contract import BATCH_WORDS
+from tfcharparse.contract import MAX_REPLY_BYTES, WINDOW_CHARACTERS
+from tfcharparse.graph.batches import batch_end, in_batches, offsets_of
 from tfcharparse.graph.decode import Decoder
-from tfcharparse.graph.frozen import Frozen
-from tfcharparse.graph.signature import TOO_LARGE
+from tfcharparse.graph.frozen import Frozen, Segmentation
+from tfcharparse.graph.signature import REQUEST_FULL, refuse, size_status
+from tfcharparse.graph.windows import settled_part, window_of
 from tfcharparse.models.scorer import Tensors
 from tfcharparse.ops import indices_of
 from tfcharparse.text.tokenizer import Tokens, positions
-from tfcharparse.treebank.sentence import EMPTY, MAX_BYTES, NO_SPACE
+from tfcharparse.treebank.sentence import EMPTY, NO_SPACE
 from tfcharparse.treebank.tokens import NO_BREAK_SPACE
 
 NOT_UTF8 = "the text is not valid UTF-8"
 
 
-def parse_text(model: Frozen, texts: tf.Tensor, by_line: tf.Tensor) -> Tensors:
-    """Parses a document a row. A row that cannot be parsed gets a status, and fails no other."""
-    too_large = tf.strings.length(texts) > MAX_BYTES
-    texts = tf.where(too_large, "", texts)
-    is_valid = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8") == texts
-    tokens, forms, token = model.segment(tf.where(is_valid, texts, ""), by_line)
+class Cursor(NamedTuple):
+    """Where the next window starts. Only a row that is longer than a window is ever entered midway."""
 
-    ends_token = _ends_group(token)
-    ends_sentence = ends_token & tf.gather(tokens.ends_sentence, token)
-    ids, last = positions(ends_sentence) + 1, indices_of(ends_sentence)
-    columns, confidence = _annotate(model.decode, forms, last + 1, tf.gather(ids, last))
+    row: tf.Tensor
+    character: tf.Tensor
+    sentences: tf.Tensor  # of this row, before the window
+    starts_paragraph: tf.Tensor
+
+    @classmethod
+    def at_row(cls, row: tf.Tensor | int) -> "Cursor":
+        return cls(tf.convert_to_tensor(row), tf.constant(0), tf.constant(0), tf.constant(True))
+
+
+def parse_text(model: Frozen, texts: tf.Tensor, by_line: tf.Tensor) -> Tensors:
+    """Parses a document a row. A row that cannot be parsed gets a status, and fails no other.
+
+    To bound memory it takes a window at a time: as many whole rows as fit, or a part of one long row.
+    """
+    rows = tf.size(texts)
+    status = size_status(tf.strings.length(texts))
+    texts = tf.where(status == "", texts, "")
+    status = refuse(status, tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8") != texts, NOT_UTF8)
+    texts = tf.where(status == "", texts, "")
+    offsets = offsets_of(tf.strings.length(texts, "UTF8_CHAR"))
+
+    def goes_on(cursor: Cursor, reply_bytes: tf.Tensor, _: dict) -> tf.Tensor:
+        return (cursor.row < rows) & (reply_bytes < MAX_REPLY_BYTES)
+
+    def advance(cursor: Cursor, reply_bytes: tf.Tensor, parts: dict) -> tuple[Cursor, tf.Tensor, dict]:
+        end = batch_end(offsets, cursor.row, WINDOW_CHARACTERS)
+        chosen = texts[cursor.row : end]
+        found = model.segment(window_of(chosen, cursor.character), by_line)
+        is_cut = offsets[end] - offsets[cursor.row] - cursor.character > WINDOW_CHARACTERS
+        found, following = tf.cond(is_cut, lambda: _cut(found, chosen, cursor), lambda: (found, Cursor.at_row(end)))
+        part = {**_write(model.decode, found, cursor, tf.size(chosen)), "row": tf.range(cursor.row, end)}
+        parts = {name: array.write(array.size(), part[name]) for name, array in parts.items()}
+        return following, reply_bytes + tf.reduce_sum(tf.strings.length(part["conllu"])), parts
+
+    parts = {
+        name: tf.TensorArray(dtype, 0, dynamic_size=True, infer_shape=False, element_shape=[None])
+        for name, dtype in (("conllu", tf.string), ("confidence", tf.string), ("row", tf.int32))
+    }
+    cursor, _, parts = tf.while_loop(goes_on, advance, (Cursor.at_row(0), 0, parts), parallel_iterations=1)
+
+    # If the reply filled up, the row under the cursor is unfinished, and what there is of it is dropped.
+    row = parts["row"].concat()
+    finished = tf.reduce_sum(tf.cast(row < cursor.row, tf.int32))
+    conllu, confidence = (
+        tf.strings.unsorted_segment_join(parts[name].concat()[:finished], row[:finished], rows)
+        for name in ("conllu", "confidence")
+    )
+    status = refuse(status, tf.range(rows) >= cursor.row, REQUEST_FULL)
+    return {"conllu": conllu, "confidence": tf.strings.strip(confidence), "status": status}
+
+
+def _cut(found: Segmentation, text: tf.Tensor, cursor: Cursor) -> tuple[Segmentation, Cursor]:
+    """For a row that goes on after the window: what to keep of the window, and where to go on."""
+    found, character = settled_part(found, text, cursor.character)
+    sentences = cursor.sentences + tf.reduce_sum(tf.cast(found.tokens.ends_sentence, tf.int32))
+    starts_paragraph = tf.concat([[cursor.starts_paragraph], found.tokens.ends_paragraph], 0)[-1]
+    return found, Cursor(cursor.row, character, sentences, starts_paragraph)
+
+
+def _write(decoder: Decoder, found: Segmentation, cursor: Cursor, documents: tf.Tensor) -> Tensors:
+    """Parses a window's sentences. Returns the CoNLL-U and the confidences, each string [documents]."""
+    tokens, forms, token = found
+    ends_sentence = _ends_group(token) & tf.gather(tokens.ends_sentence, token)
+    ids = positions(ends_sentence) + 1
+    columns, confidence = _annotate(decoder, forms, tf.gather(ids, indices_of(ends_sentence)))
 
     sizes = tf.math.unsorted_segment_sum(tf.ones_like(token), token, tf.size(tokens.forms))
     misc = tf.where(tokens.space_after, EMPTY, NO_SPACE)
@@ -39,49 +101,34 @@ def parse_text(model: Frozen, texts: tf.Tensor, by_line: tf.Tensor) -> Tensors:
     first, size, form, misc = (tf.gather(x, multiword) for x in (first_word, sizes, tokens.forms, misc))
     span = _numerals(tf.gather(ids, first)) + "-" + _numerals(tf.gather(ids, first) + size - 1)
     lines = _prepend(lines, first, tf.strings.join([span, form, *[EMPTY] * 7, misc + "\n"], "\t"))
-    lines = _prepend(lines, indices_of(ids == 1), _comments(tokens))
+    lines = _prepend(lines, indices_of(ids == 1), _comments(tokens, cursor))
 
     document = tf.gather(tokens.document, token)
     return {
-        "conllu": tf.strings.unsorted_segment_join(lines, document, tf.size(texts)),
-        "confidence": tf.strings.unsorted_segment_join(confidence, document, tf.size(texts), " "),
-        "status": tf.where(too_large, TOO_LARGE, tf.where(is_valid, "", NOT_UTF8)),
+        "conllu": tf.strings.unsorted_segment_join(lines, document, documents),
+        "confidence": tf.strings.unsorted_segment_join(confidence, document, documents),
     }
 
 
-def _annotate(decoder: Decoder, forms: tf.Tensor, ends: tf.Tensor, lengths: tf.Tensor) -> list[tf.Tensor]:
-    """Each word's columns from LEMMA to DEPREL, and its confidence. Batches bound the memory of a long text."""
-    lengths, order = tf.math.top_k(lengths, tf.size(lengths))
-    places = tf.ragged.range(tf.gather(ends, order) - lengths, tf.gather(ends, order)).values
-    words = tf.strings.regex_replace(tf.gather(forms, places), " ", NO_BREAK_SPACE)
-    offsets = tf.pad(tf.cumsum(lengths), [[1, 0]])
-    chances = tf.constant([f"{thousandths / 1000:.3f}" for thousandths in range(1001)])
-
-    def advance(start: tf.Tensor, parts: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
-        end = tf.maximum(start + 1, tf.reduce_sum(tf.cast(offsets[1:] <= offsets[start] + BATCH_WORDS, tf.int32)))
-        parse = decoder({"words": words[offsets[start] : offsets[end]]}, lengths[start:end])
-        found = {name: tf.gather(*column) for name, column in parse.columns.items()}
-        tags = [found.get(name, EMPTY) for name in ("lemmas", "upos", "xpos", "feats")]
-        columns = tf.strings.join([*tags, _numerals(parse.heads), found["labels"]], "\t")
-        confidence = tf.gather(chances, tf.cast(tf.round(1000 * parse.confidence), tf.int32))
-        return end, parts.write(parts.size(), tf.stack([columns, confidence], 1))
-
-    parts = tf.TensorArray(tf.string, 0, dynamic_size=True, infer_shape=False, element_shape=[None, 2])
-    _, parts = tf.while_loop(lambda start, _: start < tf.size(lengths), advance, (0, parts), parallel_iterations=1)
-    return tf.unstack(tf.gather(tf.reshape(parts.concat(), [-1, 2]), tf.math.invert_permutation(places)), 2, 1)
+def _annotate(decoder: Decoder, forms: tf.Tensor, lengths: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Each word's columns from LEMMA to DEPREL, and its confidence with a space after it."""
+    parse = in_batches(decoder)({"words": tf.strings.regex_replace(forms, " ", NO_BREAK_SPACE)}, lengths)
+    found = {name: tf.gather(*column) for name, column in parse.columns.items()}
+    tags = [found.get(name, EMPTY) for name in ("lemmas", "upos", "xpos", "feats")]
+    columns = tf.strings.join([*tags, _numerals(parse.heads), found["labels"]], "\t")
+    chances = tf.constant([f"{thousandths / 1000:.3f} " for thousandths in range(1001)])
+    return columns, tf.gather(chances, tf.cast(tf.round(1000 * parse.confidence), tf.int32))
 
 
-def _comments(tokens: Tokens) -> tf.Tensor:
+def _comments(tokens: Tokens, cursor: Cursor) -> tf.Tensor:
     """The lines before each sentence."""
-    last, sentence = (
-        indices_of(tokens.ends_sentence),
-        tf.cumsum(tf.cast(tokens.ends_sentence, tf.int32), exclusive=True),
-    )
+    last = indices_of(tokens.ends_sentence)
+    sentence = tf.cumsum(tf.cast(tokens.ends_sentence, tf.int32), exclusive=True)
     spaced = tokens.forms + tf.where(tokens.space_after & ~tokens.ends_sentence, " ", "")
     text = tf.strings.unsorted_segment_join(spaced, sentence, tf.size(last))
-    document = tf.gather(tokens.document, last)
-    number = positions(_ends_group(document)) + 1
-    paragraph = tf.where(tf.roll(tf.gather(tokens.ends_paragraph, last), 1, 0), "# newpar\n", "")
+    number = cursor.sentences + positions(_ends_group(tf.gather(tokens.document, last))) + 1
+    starts_paragraph = tf.concat([[cursor.starts_paragraph], tf.gather(tokens.ends_paragraph, last)], 0)[:-1]
+    paragraph = tf.where(starts_paragraph, "# newpar\n", "")
     return tf.strings.join([paragraph, "# sent_id = ", _numerals(number), "\n# text = ", text, "\n"])
 
 
