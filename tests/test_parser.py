@@ -93,7 +93,7 @@ def test_load_is_quiet(bilstm_model):
 
 
 def test_columns_that_are_not_predicted_come_back(bilstm_model, tmp_path):
-    assert cli("parse", bilstm_model, SAMPLE, "-o", tmp_path / "out", "--confidence") == 0
+    assert cli("parse", bilstm_model, SAMPLE, "-o", tmp_path / "out", "--confidence", "--keep", "deps") == 0
     for before, after in zip(read_conll(SAMPLE), read_conll(tmp_path / "out"), strict=True):
         assert after.other_lines == before.other_lines
         assert [(w.form, w.deps) for w in after] == [(w.form, w.deps) for w in before]

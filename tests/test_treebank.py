@@ -164,9 +164,9 @@ def test_conventions(metric, uas, las):
     assert scores.as_dict()["labels"]["root"] == {"gold": 1, "system": 1, "precision": 100, "recall": 100, "f1": 100}
 
 
-def test_files_that_differ_in_words_are_not_scored():
+def test_files_that_differ_in_text_are_not_scored():
     gold = list(read_conll(SAMPLE))
     with pytest.raises(InputError, match="sentence 3 is missing from the system"):
         evaluate(gold, gold[:2])
-    with pytest.raises(InputError, match="sentence 1 has other words"):
+    with pytest.raises(InputError, match=r"gold one has 'Ilparledumarché.* at .*:1, the other has '#et_Zo.* at .*:22"):
         evaluate(gold, gold[::-1])

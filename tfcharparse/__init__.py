@@ -3,14 +3,15 @@
 Importing this package does not import TensorFlow; `load` and `connect` do.
 """
 
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from tfcharparse.environment import import_tensorflow
 from tfcharparse.errors import Error, InputError, ModelError, ServerError
 from tfcharparse.files import PathLike
-from tfcharparse.treebank.conll import read_conll, write_conll
+from tfcharparse.treebank.conll import from_conllu, read_conll, write_conll
 from tfcharparse.treebank.scoring import evaluate
-from tfcharparse.treebank.sentence import Sentence, Word
+from tfcharparse.treebank.sentence import Sentence, Sentences, Word
 from tfcharparse.treebank.tokens import read_tokens
 
 if TYPE_CHECKING:
@@ -22,10 +23,12 @@ __all__ = [
     "ModelError",
     "Parser",
     "Sentence",
+    "Sentences",
     "ServerError",
     "Word",
     "connect",
     "evaluate",
+    "from_conllu",
     "load",
     "read_conll",
     "read_tokens",
@@ -44,7 +47,9 @@ def load(path: PathLike, *, workers: int | None = None, batch_size: int | None =
     from tfcharparse.inference.parser import Parser
     from tfcharparse.inference.runtime import SavedModel, usable_cores
 
-    return Parser(SavedModel(path), usable_cores() if workers is None else workers, batch_size)
+    model = SavedModel(path)
+    reopen = partial(load, str(model.folder.absolute()), workers=workers, batch_size=batch_size)
+    return Parser(model, usable_cores() if workers is None else workers, batch_size, reopen=reopen)
 
 
 def connect(
@@ -63,12 +68,18 @@ def connect(
     from tfcharparse.inference.parser import Parser
     from tfcharparse.serving.client import RemoteModel
 
-    return Parser(RemoteModel(address, model, timeout), workers, batch_size)
+    reopen = partial(connect, address, model=model, timeout=timeout, workers=workers, batch_size=batch_size)
+    return Parser(RemoteModel(address, model, timeout), workers, batch_size, reopen=reopen)
 
 
-def __getattr__(name: str) -> type:
-    if name != "Parser":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from tfcharparse.inference.parser import Parser
+def __getattr__(name: str) -> Any:
+    """The names that take a while to find."""
+    if name == "__version__":
+        from importlib.metadata import version
 
-    return Parser
+        return version(__name__)
+    if name == "Parser":
+        from tfcharparse.inference.parser import Parser
+
+        return Parser
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tfcharparse.drawing.arcs import visible
 from tfcharparse.errors import InputError
 from tfcharparse.extras import require
 from tfcharparse.files import staged
+from tfcharparse.printable import visible
 
 Table = list[dict[str, Any]]
 

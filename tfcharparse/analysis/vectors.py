@@ -8,10 +8,10 @@ import numpy as np
 import tensorflow as tf
 
 from tfcharparse.analysis.report import Report
-from tfcharparse.drawing.arcs import visible
 from tfcharparse.errors import InputError
 from tfcharparse.extras import require
 from tfcharparse.models.words import WordEncoder
+from tfcharparse.printable import visible
 from tfcharparse.treebank.sentence import EMPTY, Sentence
 from tfcharparse.treebank.tokens import escape
 

@@ -9,6 +9,8 @@ from tfcharparse.files import STANDARD_STREAM, text_output
 from tfcharparse.treebank.conll import read_conll
 from tfcharparse.treebank.scoring import TAG_SCORES, evaluate
 
+SEGMENTATION = {"tokens_f1": "Tokens", "sentences_f1": "Sentences", "words_f1": "Words"}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("gold", metavar="GOLD")
@@ -23,8 +25,11 @@ def run(options: argparse.Namespace) -> None:
     if options.json:
         print(json.dumps(scores, indent=2))
         return
-    table = format_table([{"label": label, **row} for label, row in scores["labels"].items()])
+    names = {**SEGMENTATION, **{name: name.upper() for name in ("uas", "las", *TAG_SCORES)}}
+    width = 1 + max(map(len, names.values()))
     with text_output(STANDARD_STREAM) as stream:
         stream.write(f"{scores['words']} words, scored as in {scores['metric']}\n")
-        stream.writelines(f"{name.upper():<7}{scores[name]:6.2f}\n" for name in ("uas", "las", *TAG_SCORES))
-        stream.write("\n" + table)
+        for name, heading in names.items():
+            figure = "-" if scores[name] is None else f"{scores[name]:.2f}"
+            stream.write(f"{heading:<{width}}{figure:>6}\n")
+        stream.write("\n" + format_table([{"label": label, **row} for label, row in scores["labels"].items()]))

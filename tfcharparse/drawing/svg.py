@@ -6,9 +6,7 @@ from html import escape
 from itertools import accumulate
 from typing import NamedTuple
 
-from tfcharparse.drawing.arcs import Arc, arcs_of, is_right_to_left
-from tfcharparse.errors import InputError
-from tfcharparse.treebank.sentence import Sentence
+from tfcharparse.drawing.arcs import Arc, is_right_to_left
 
 LEVEL, MARGIN, FORM_SIZE, SMALL_SIZE = 24, 14, 16, 11  # pixels
 INK, GREY, DOUBTFUL, WRONG = "#24425f", "#6a737d", "#b26a00", "#cc2222"
@@ -85,14 +83,9 @@ def html_page(trees: Iterable[Sequence[Arc]]) -> Iterator[str]:
     yield "</body></html>\n"
 
 
-def notebook_html(sentences: Sequence[Sentence]) -> str | None:
-    """None, which makes Jupyter print them, for sentences that are no trees."""
-    try:
-        html = "".join(_scrolling(draw(arcs_of(sentence, 1))) for sentence in sentences[:MOST_IN_NOTEBOOK])
-    except InputError:
-        return None
-    more = len(sentences) - MOST_IN_NOTEBOOK
-    return html + f"<p>and {more:,} more</p>" * (more > 0) or None
+def notebook_html(trees: Iterable[Sequence[Arc]], more: int) -> str:
+    """`more` counts the trees that are not shown."""
+    return "".join(_scrolling(draw(arcs)) for arcs in trees) + (f"<p>and {more:,} more</p>" if more else "")
 
 
 def _scrolling(picture: Picture) -> str:

@@ -4,8 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from tfcharparse.pipes import PAUSE
 from tfcharparse.treebank.conll import read_sentences
-from tfcharparse.treebank.sentence import NO_SPACE, Sentence, Word, words_from_columns
+from tfcharparse.treebank.sentence import Sentence
+from tfcharparse.treebank.word import NO_SPACE, Word, words_from_columns
 
 PIECE = 50_000  # characters
 PROBE = 1500  # characters that are parsed to find a sentence's start
@@ -14,6 +16,8 @@ _LINE_BREAK = r"(?:\n|\r(?!\n))"
 _BLANK_LINE = re.compile(rf"{_LINE_BREAK}(?:[^\S\r\n]|\ufeff|\r(?=\n))*{_LINE_BREAK}")
 _LINE_END, _SPACE = re.compile(_LINE_BREAK), re.compile(r"\s")
 _CONTENT = re.compile(r"[^\s\ufeff]")
+_FULL_STOPS = tuple(".!?…。！？؟۔।॥։።")
+_CLOSERS = "\"')]}»«”“’‘›）」』 \t"
 
 
 class Piece(NamedTuple):
@@ -21,31 +25,60 @@ class Piece(NamedTuple):
     offset: int = 0
     starts_paragraph: bool = True
     space_after: bool = True
+    before_pause: bool = False  # whoever sent it waits for the answer
 
 
 def cut(chunks: Iterable[str], by_line: bool, parse: Callable[[str], Sequence[Sentence]]) -> Iterator[Piece]:
     """Yields at least one piece of the text that `chunks` make up, cut between paragraphs where it can be.
 
-    A longer paragraph is cut where `parse`, given a little of it, starts a sentence.
+    A longer paragraph is cut where `parse`, given a little of it, starts a sentence. For each chunk that is PAUSE
+    there is a piece, which may be empty, of the sentences that are complete.
     """
     waiting: list[str] = []
-    size = offset = 0
-    gap = "\n\n"  # what stands for the white space since the last token
+    size = 0
+    place = _Place()
     for chunk in chunks:
         waiting.append(chunk)
         size += len(chunk)
-        if size <= PIECE + 1:
+        if size <= PIECE + 1 and chunk is not PAUSE:
             continue
         text, start = "".join(waiting), 0
         while len(text) - start > PIECE + 1:
             window = text[start : start + PIECE + 1]
             part = window[: _cut_point(window, by_line, parse)]
             space_after = not _CONTENT.fullmatch(part[-1]) or not _CONTENT.match(window, len(part))
-            yield Piece(part, offset + start, _starts_paragraph(gap, part), space_after)
-            gap, start = _gap_after(gap, part), start + len(part)
-        waiting, size, offset = [text[start:]], len(text) - start, offset + start
-    text = "".join(waiting)
-    yield Piece(text, offset, _starts_paragraph(gap, text))
+            yield place.piece(part)._replace(space_after=space_after)
+            place, start = place.after(part), start + len(part)
+        if chunk is PAUSE:
+            part = _complete_part(text[start:], by_line)
+            yield place.piece(part)._replace(before_pause=True)
+            place, start = place.after(part), start + len(part)
+        waiting, size = [text[start:]], len(text) - start
+    yield place.piece("".join(waiting))
+
+
+class _Place(NamedTuple):
+    """Where in a document the next piece starts."""
+
+    offset: int = 0
+    gap: str = "\n\n"  # what stands for the white space since the last token
+
+    def piece(self, text: str) -> Piece:
+        content = _CONTENT.search(text)
+        space_before = self.gap + text[: content.start() if content else 0]
+        return Piece(text, self.offset, starts_paragraph=bool(_BLANK_LINE.search(space_before)))
+
+    def after(self, text: str) -> "_Place":
+        content = _CONTENT.search(text[::-1])
+        space = text[len(text) - content.start() :] if content else self.gap + text
+        return _Place(self.offset + len(text), "\n" * len(_LINE_END.findall(space)[:2]))
+
+
+def _complete_part(text: str, by_line: bool) -> str:
+    """What can be answered at a pause. A line that stops in the middle of a sentence may have been wrapped."""
+    if text.endswith("\n") and text.rstrip().rstrip(_CLOSERS).endswith(_FULL_STOPS):
+        return text
+    return text[: max((m.end() for m in (_LINE_END if by_line else _BLANK_LINE).finditer(text)), default=0)]
 
 
 def _cut_point(window: str, by_line: bool, parse: Callable[[str], Sequence[Sentence]]) -> int:
@@ -56,17 +89,6 @@ def _cut_point(window: str, by_line: bool, parse: Callable[[str], Sequence[Sente
     if not by_line and len(sentences := parse(window[start:PIECE])) > 2:
         return start + (sentences[len(sentences) // 2][0].start or 0)
     return max((m.start() for m in _SPACE.finditer(window, 1, PIECE) if m[0] != "\n"), default=PIECE)
-
-
-def _starts_paragraph(gap: str, text: str) -> bool:
-    content = _CONTENT.search(text)
-    return bool(_BLANK_LINE.search(gap + text[: content.start() if content else 0]))
-
-
-def _gap_after(gap: str, text: str) -> str:
-    content = _CONTENT.search(text[::-1])
-    space = text[len(text) - content.start() :] if content else gap + text
-    return "\n" * len(_LINE_END.findall(space)[:2])
 
 
 def read_piece(piece: Piece, conllu: bytes, confidence: bytes) -> list[Sentence]:

@@ -1,7 +1,10 @@
 """Runs a SavedModel in this process, in a session, as TF Serving does."""
 
+import ctypes
+import inspect
 import os
 import threading
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from typing import Any
@@ -9,7 +12,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from google.protobuf.message import DecodeError
-from tensorflow.core.protobuf import config_pb2
+from tensorflow.core.protobuf.config_pb2 import CallableOptions
 
 from tfcharparse.errors import ModelError
 from tfcharparse.files import PathLike
@@ -38,8 +41,11 @@ class SavedModel:
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         self._runners: dict[str, Runner] = {}
         self._preparing = threading.Lock()
-        # The public name warns of its deprecation, though it is what TF Serving's loader mirrors.
-        load = tf.compat.v1.saved_model.load.__wrapped__
+        self._busy_threads: set[int] = set()
+        _OPENED_HERE.add(self)
+        # tf.saved_model.load cannot choose the executor. This loader can, and is what TF Serving's mirrors;
+        # unwrapping it only leaves out a deprecation warning that our users could not act on.
+        load = inspect.unwrap(tf.compat.v1.saved_model.load)
         try:
             self.signatures = load(self._session, ["serve"], str(self.folder)).signature_def
         except (OSError, ValueError, RuntimeError, DecodeError, tf.errors.OpError) as error:
@@ -47,20 +53,49 @@ class SavedModel:
         # On this thread, the memory that loading has freed serves again.
         self.predict({name: [] for name in self.signatures["serving_default"].inputs})
 
+    @property
+    def survives_fork(self) -> bool:
+        """Calls use none of TensorFlow's threads, but one that is under way may hold its locks."""
+        return not self._busy_threads
+
     def predict(self, lines: Mapping[str, Sequence[bytes]], signature: str = "serving_default") -> dict[str, Any]:
+        self._busy_threads.add(threading.get_ident())
+        try:
+            return (self._runners.get(signature) or self._prepare(signature))(lines)
+        finally:
+            self._busy_threads.discard(threading.get_ident())
+
+    def _prepare(self, name: str) -> Runner:
         # Preparing a signature takes a hundred megabytes, so threads that come together wait for one.
         with self._preparing:
-            if signature not in self._runners:
-                self._runners[signature] = self._runner(self.signatures[signature])
-        return self._runners[signature](lines)
+            if name not in self._runners:
+                self._runners[name] = self._runner(self.signatures[name])
+            return self._runners[name]
 
     def _runner(self, signature: Any) -> Runner:
         inputs, outputs = ({k: info.name for k, info in side.items()} for side in (signature.inputs, signature.outputs))
-        # Session.run resolves every name on every call, which is a seventh of a lone sentence's time.
-        options = config_pb2.CallableOptions(feed=inputs.values(), fetch=outputs.values())
+        # Nothing public will do: Session.run resolves every name on every call, which is a seventh of a lone
+        # sentence's time, and Session.make_callable hands any call with feeds to Session.run. This is C++'s public
+        # Session::MakeCallable, and pyproject.toml holds TensorFlow to one minor version.
+        options = CallableOptions(feed=inputs.values(), fetch=outputs.values())
         run = self._session._make_callable_from_options(options)
         return lambda lines: dict(zip(outputs, run(*(np.array(lines[name], object) for name in inputs)), strict=True))
 
     def close(self) -> None:
-        self._runners.clear()
-        self._session.close()
+        if self in _OPENED_HERE:
+            self._runners.clear()
+            self._session.close()
+
+
+_OPENED_HERE: weakref.WeakSet[SavedModel] = weakref.WeakSet()  # and not in a parent process
+
+
+def _never_close_inherited_models() -> None:
+    """Closing a session waits for a thread that a forked child lacks. Python closes one when it collects it, even on
+    the way out, which no reference from Python's own objects prevents."""
+    for model in _OPENED_HERE:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(model))
+    _OPENED_HERE.clear()
+
+
+os.register_at_fork(after_in_child=_never_close_inherited_models)

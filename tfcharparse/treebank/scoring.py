@@ -4,10 +4,10 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from tfcharparse.errors import InputError
+from tfcharparse.treebank.alignment import Overlap, Stretch, paired, stretches
 from tfcharparse.treebank.sentence import EMPTY, Sentence, Word
 from tfcharparse.treebank.tokens import composed
 
@@ -31,13 +31,15 @@ class Verdict(NamedTuple):
 
 @dataclass
 class Scores:
-    """Counts of scored and correct words. Every score is a percentage."""
+    """Counts of scored and correct words. Every score is a percentage: an F1, or an accuracy if the words agree."""
 
     metric: str
     correct: Counter[str] = field(default_factory=Counter)
     gold_labels: Counter[str] = field(default_factory=Counter)
     system_labels: Counter[str] = field(default_factory=Counter)
     correct_labels: Counter[str] = field(default_factory=Counter)
+    units: Counter[str] = field(default_factory=Counter)  # tokens, sentences and words, of both sides together
+    filled: set[str] = field(default_factory=set)  # the tag scores for whose columns the gold words have values
 
     @property
     def words(self) -> int:
@@ -45,15 +47,29 @@ class Scores:
 
     @property
     def uas(self) -> float:
-        return _percent(self.correct["uas"], self.words)
+        return self._word_score(self.correct["uas"])
 
     @property
     def las(self) -> float:
-        return _percent(self.correct_labels.total(), self.words)
+        return self._word_score(self.correct_labels.total())
+
+    @property
+    def tokens_f1(self) -> float:
+        return _percent(2 * self.correct["tokens"], self.units["tokens"])
+
+    @property
+    def sentences_f1(self) -> float:
+        return _percent(2 * self.correct["sentences"], self.units["sentences"])
+
+    @property
+    def words_f1(self) -> float:
+        return _percent(2 * self.correct["words"], self.units["words"])
 
     def as_dict(self) -> dict[str, Any]:
+        """A score is None if its column is empty throughout the gold sentences."""
+        has_labels = bool(self.gold_labels.keys() - {EMPTY})
         labels = {}
-        for label in sorted(self.gold_labels | self.system_labels):
+        for label in sorted(self.gold_labels | self.system_labels) if has_labels else ():
             gold, system, correct = self.gold_labels[label], self.system_labels[label], self.correct_labels[label]
             labels[label] = {
                 "gold": gold,
@@ -62,49 +78,81 @@ class Scores:
                 "recall": _percent(correct, gold),
                 "f1": _percent(2 * correct, gold + system),
             }
-        tags = {name: _percent(self.correct[name], self.words) for name in TAG_SCORES}
-        return {"metric": self.metric, "words": self.words, "uas": self.uas, "las": self.las, **tags, "labels": labels}
+        return {
+            "metric": self.metric,
+            "words": self.words,
+            "tokens_f1": self.tokens_f1,
+            "sentences_f1": self.sentences_f1,
+            "words_f1": self.words_f1,
+            "uas": self.uas,
+            "las": self.las if has_labels else None,
+            **{name: self._word_score(self.correct[name]) if name in self.filled else None for name in TAG_SCORES},
+            "labels": labels,
+        }
+
+    def _word_score(self, correct: int) -> float:
+        return _percent(2 * correct, self.words + self.system_labels.total())
 
 
 def evaluate(gold: Iterable[Sentence], system: Iterable[Sentence], metric: str = "conll18") -> Scores:
-    """Scores `system` against `gold`, which must have the same words.
+    """Scores `system` against `gold`. Where their words differ, their texts must agree, and are aligned as in udeval.
 
     Args:
         metric: "conll18" drops label subtypes, as udeval does. "eval07" compares whole labels, as
             SPMRL does. "conllx" compares whole labels and skips punctuation.
     """
+    _check_metric(metric)
     scores = Scores(metric)
-    for _, truth, guess, right in verdicts(gold, system, metric):
-        scores.gold_labels[truth.label] += 1
-        scores.system_labels[guess.label] += 1
-        scores.correct_labels[guess.label] += right
-        scores.correct["uas"] += truth.head == guess.head
-        for name, column in TAG_SCORES.items():
-            scores.correct[name] += getattr(truth, column) == getattr(guess, column)
+    for stretch in stretches(gold, system):
+        _count_segments(stretch, scores)
+        _count_words(stretch, scores)
     return scores
 
 
 def verdicts(gold: Iterable[Sentence], system: Iterable[Sentence], metric: str) -> Iterator[Verdict]:
-    """One for each word that `metric` scores."""
+    """One for each word that `metric` scores. The sentences must have the same words."""
+    _check_metric(metric)
+    for index, (expected, found) in enumerate(paired(gold, system)):
+        for truth, guess in zip(expected, found, strict=True):
+            if _is_scored(truth, metric):
+                truth, guess = _compared(truth, metric), _compared(guess, metric)
+                yield Verdict(index, truth, guess, (truth.head, truth.label) == (guess.head, guess.label))
+
+
+def _count_segments(stretch: Stretch, scores: Scores) -> None:
+    words = Overlap(len(stretch.gold), len(stretch.system), len(stretch.partners) - 1)  # less the root
+    for name, overlap in (("tokens", stretch.tokens), ("sentences", stretch.sentences), ("words", words)):
+        scores.units[name] += overlap.gold + overlap.system
+        scores.correct[name] += overlap.shared
+
+
+def _count_words(stretch: Stretch, scores: Scores) -> None:
+    metric = scores.metric
+    gold = {word.id: _compared(word, metric) for word in stretch.gold if _is_scored(word, metric)}
+    scores.gold_labels.update(word.label for word in gold.values())
+    for name, column in TAG_SCORES.items():
+        if name not in scores.filled and any(getattr(word, column) not in (EMPTY, "") for word in gold.values()):
+            scores.filled.add(name)
+    for guess in (_compared(word, metric) for word in stretch.system if _is_scored(word, metric)):
+        scores.system_labels[guess.label] += 1
+        if (truth := gold.get(stretch.partners.get(guess.id, 0))) is None:
+            continue
+        has_right_head = stretch.has_gold_head(guess, truth)
+        scores.correct["uas"] += has_right_head
+        scores.correct_labels[guess.label] += has_right_head and guess.label == truth.label
+        for column in ("upos", "xpos", "feats"):
+            scores.correct[column] += getattr(truth, column) == getattr(guess, column)
+        # As in udeval, any lemma is right where the gold one is missing.
+        scores.correct["lemmas"] += truth.lemma in (guess.lemma, EMPTY)
+
+
+def _check_metric(metric: str) -> None:
     if metric not in METRICS:
         raise InputError(f"unknown metric {metric!r}; choose from {', '.join(METRICS)}")
-    for index, (expected, found) in enumerate(aligned(gold, system)):
-        for truth, guess in zip(expected, found, strict=True):
-            if truth.head is None:
-                raise InputError(f"{expected.origin}: sentence {index + 1}: gold word {truth.id} has no head")
-            if metric == "conllx" and all(unicodedata.category(c)[0] == "P" for c in truth.form):
-                continue
-            # As in udeval, any lemma is right where the gold one is missing.
-            guess = _compared(guess._replace(lemma=EMPTY) if truth.lemma == EMPTY else guess, metric)
-            truth = _compared(truth, metric)
-            yield Verdict(index, truth, guess, (truth.head, truth.label) == (guess.head, guess.label))
 
 
-def aligned(gold: Iterable[Sentence], system: Iterable[Sentence]) -> Iterator[tuple[Sentence, Sentence]]:
-    """Pairs the sentences, which must have the same words."""
-    for number, (expected, found) in enumerate(zip_longest(gold, system), 1):
-        _check_same_words(expected, found, number)
-        yield expected, found
+def _is_scored(word: Word, metric: str) -> bool:
+    return metric != "conllx" or not all(unicodedata.category(c)[0] == "P" for c in word.form)
 
 
 def _compared(word: Word, metric: str) -> Word:
@@ -112,15 +160,6 @@ def _compared(word: Word, metric: str) -> Word:
     if metric == "conll18":
         label, features = label.partition(":")[0], [f for f in features if f.partition("=")[0] in UNIVERSAL_FEATURES]
     return word._replace(lemma=composed(word.lemma), label=label, feats="|".join(features))
-
-
-def _check_same_words(gold: Sentence | None, system: Sentence | None, number: int) -> None:
-    if gold is None or system is None:
-        extra = gold or system
-        other = "gold" if gold is None else "system"
-        raise InputError(f"{extra.origin if extra else ''}: sentence {number} is missing from the {other} file")
-    if gold.forms != system.forms and [*map(composed, gold.forms)] != [*map(composed, system.forms)]:
-        raise InputError(f"{system.origin}: sentence {number} has other words than {gold.origin}")
 
 
 def _percent(part: int, whole: int) -> float:

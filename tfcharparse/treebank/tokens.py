@@ -3,9 +3,9 @@
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
-from tfcharparse.errors import InputError
-from tfcharparse.files import PathLike, display_name, read_lines
-from tfcharparse.treebank.conll import COLUMNS
+from tfcharparse.errors import InputError, OnInvalid, refuse
+from tfcharparse.files import File, Unreadable, display_name, scan_lines
+from tfcharparse.treebank.columns import COLUMNS
 from tfcharparse.treebank.sentence import MAX_WORDS, Sentence, bare_words
 
 SEPARATORS = " \t\r\n"
@@ -30,19 +30,22 @@ def join_tokens(words: Sequence[str]) -> str:
     return line
 
 
-def read_tokens(path: PathLike, encoding: str = "utf-8") -> Iterator[Sentence]:
+def read_tokens(path: File, encoding: str = "utf-8") -> Iterator[Sentence]:
     """Yields a sentence for each line that is not blank."""
-    return read_token_lines(read_lines(path, encoding), display_name(path))
+    return read_token_lines(scan_lines(path, encoding), display_name(path))
 
 
-def read_token_lines(lines: Iterable[tuple[int, str]], name: str) -> Iterator[Sentence]:
+def read_token_lines(lines: Iterable[tuple[int, str]], name: str, on_invalid: OnInvalid = refuse) -> Iterator[Sentence]:
     for number, line in lines:
         if line.startswith("1\t") and line.count("\t") == len(COLUMNS) - 1:
+            # Not for `on_invalid`: the file's other lines would pass for sentences.
             raise InputError(f"{name}:{number}: this is CoNLL, not a sentence a line; use --input conllu")
         forms = list(filter(None, line.replace("\t", " ").split(" ")))
         if NO_BREAK_SPACE in line:
             forms = [form.replace(NO_BREAK_SPACE, " ") for form in forms if form.strip(NO_BREAK_SPACE)]
-        if len(forms) > MAX_WORDS:
-            raise InputError(f"{name}:{number}: the sentence has over {MAX_WORDS:,} words")
-        if forms:
+        if isinstance(line, Unreadable):
+            on_invalid(InputError(f"{name}:{number}: {line.reason}"))
+        elif len(forms) > MAX_WORDS:
+            on_invalid(InputError(f"{name}:{number}: the sentence has over {MAX_WORDS:,} words"))
+        elif forms:
             yield Sentence(bare_words(forms), (), f"{name}:{number}")

@@ -1,9 +1,21 @@
 """Whether a sentence's heads form a tree, and which of its arcs are projective."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 from tfcharparse.errors import InputError
-from tfcharparse.treebank.sentence import Sentence
+
+
+class Tree(Protocol):
+    """What `check_tree` needs of a `Sentence`."""
+
+    origin: str
+
+    @property
+    def heads(self) -> Sequence[int | None]: ...
+
+    @property
+    def sent_id(self) -> str | None: ...
 
 
 def tree_fault(heads: Sequence[int | None]) -> str | None:
@@ -47,7 +59,7 @@ def non_projective(heads: Sequence[int | None]) -> set[int]:
     return found
 
 
-def check_tree(sentence: Sentence, number: int, advice: str = "") -> None:
+def check_tree(sentence: Tree, number: int, advice: str = "") -> None:
     """Raises an error that names the file, line and sentence unless `sentence` holds a tree."""
     if fault := tree_fault(sentence.heads):
         name = f"{number} ({sentence.sent_id})" if sentence.sent_id else number
