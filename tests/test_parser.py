@@ -1,7 +1,9 @@
+import pickle
 import random
 import subprocess
 import sys
 import unicodedata
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,6 +18,48 @@ from tfcharparse.training.dev import DevSet
 
 def tagged(forms):
     return Sentence([Word(i, form, upos="NOUN") for i, form in enumerate(forms, 1)])
+
+
+class Recorder(SimpleNamespace):
+    """A backend that makes each word a root, and notes how many bytes it is sent."""
+
+    def __init__(self):
+        super().__init__(manifest={}, sent=[])
+
+    def predict(self, lines):
+        self.sent.append(sum(map(len, lines["words"])))
+        lengths = np.array([len(row.split()) for row in lines["words"]])
+        heads = np.zeros((len(lengths), lengths.max()), int)
+        return {"heads": heads, "lengths": lengths, "status": [b""] * len(lengths)}
+
+
+@pytest.mark.parametrize("place", ["form", "misc", "comment"])
+def test_huge_tokens_and_comments_fill_windows_and_batches(place):
+    huge, backend, taken = "x" * 200_000, Recorder(), []
+
+    def sentences():
+        for _ in range(200):
+            taken.append(1)
+            word = Word(1, huge if place == "form" else "a", misc=huge if place == "misc" else "_")
+            yield Sentence([word], [(0, f"# {huge}")] if place == "comment" else [])
+
+    ahead = [len(taken) - done for done, _ in enumerate(tfcharparse.Parser(backend).stream(sentences()))]
+    assert len(ahead) == 200
+    assert max(ahead) < 40
+    assert max(backend.sent) < 500_000
+
+
+def test_a_parser_pickles_as_its_path_and_options(text_parser, bilstm_model):
+    pickled = pickle.dumps(text_parser)
+    assert len(pickled) < 500 + len(str(bilstm_model))
+    assert trees(pickle.loads(pickled).parse_text("az ebok fudik.")) == trees(text_parser.parse_text("az ebok fudik."))
+
+
+def test_a_backend_that_cannot_be_forked_fails_at_once_with_the_cure(monkeypatch):
+    parser = tfcharparse.Parser(Recorder())
+    monkeypatch.setattr("os.getpid", lambda: -1)
+    with pytest.raises(tfcharparse.Error, match=r"open it after the fork.*spawn"):
+        parser.parse([["a"]])
 
 
 def test_new_words_are_parsed_by_their_suffixes(parser, gold):
@@ -58,9 +102,9 @@ def test_a_long_sentence_parses_and_a_longer_one_is_refused(parser):
 
 
 @pytest.mark.parametrize("bad", ["a string", ["a", "list"], [["a", ""]], [["a", 1]], [None]])
-def test_what_is_no_list_of_sentences_is_refused(parser, bad):
+def test_what_is_no_list_of_sentences_is_refused(bad):
     with pytest.raises(InputError, match=r"list of|string that is not empty"):
-        parser.parse(bad)
+        tfcharparse.Parser(Recorder()).parse(bad)
 
 
 def test_random_weights_still_give_trees(model):
@@ -75,20 +119,33 @@ def test_random_weights_still_give_trees(model):
             assert set(sentence.labels) <= set(pipeline.scorer.known.labels)
 
 
-def test_a_file_as_users_save_it_gives_the_clean_result(model, toy, tmp_path):
+def test_a_file_as_users_save_it_gives_the_clean_result(bilstm_model, toy, tmp_path):
     clean = (toy / "test.conllu").read_text(encoding="utf-8")
     messy = "\ufeff\n" + unicodedata.normalize("NFD", clean).replace("\n\n", "\n\n\n").replace("\n", " \r\n").rstrip()
     (tmp_path / "messy").write_bytes(messy.encode())
     (tmp_path / "old").write_bytes(clean.encode("iso8859-2"))
-    assert cli("parse", model, toy / "test.conllu", "-o", tmp_path / "clean") == 0
-    assert cli("parse", model, tmp_path / "messy", "-o", tmp_path / "messy") == 0
-    assert cli("parse", model, tmp_path / "old", "-o", tmp_path / "old", "--encoding", "iso8859-2") == 0
+    assert cli("parse", bilstm_model, toy / "test.conllu", "-o", tmp_path / "clean") == 0
+    assert cli("parse", bilstm_model, tmp_path / "messy", "-o", tmp_path / "messy") == 0
+    assert cli("parse", bilstm_model, tmp_path / "old", "-o", tmp_path / "old", "--encoding", "iso8859-2") == 0
     results = [(tmp_path / name).read_bytes().decode() for name in ("clean", "messy", "old")]
     assert results[0] == unicodedata.normalize("NFC", results[1]) == results[2]
 
 
-def test_load_is_quiet(bilstm_model):
-    done = command("python", "-c", f"import tfcharparse; tfcharparse.load({str(bilstm_model)!r}).parse_text('az')")
+def test_load_is_quiet_and_a_forked_child_parses_and_exits(bilstm_model):
+    program = f"""
+import os, signal, sys, tfcharparse
+parser = tfcharparse.load({str(bilstm_model)!r}, workers=2)
+sentences = [["az", "ebok", "fudik", "."]] * 200
+expected = parser.parse(sentences).to_conllu()
+if not os.fork():
+    signal.alarm(120)
+    assert parser.parse(sentences).to_conllu() == expected
+    assert parser.parse_text("az ebok fudik.")[0].heads == [2, 3, 0, 3]
+    parser.close()
+    sys.exit()
+assert os.wait()[1] == 0
+assert parser.parse(sentences).to_conllu() == expected"""
+    done = command("python", "-c", program)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
@@ -101,8 +158,8 @@ def test_columns_that_are_not_predicted_come_back(bilstm_model, tmp_path):
         assert all(0 <= float(w.misc[len("Confidence=") :].partition("|")[0]) <= 1 for w in after)
 
 
-def test_a_column_that_was_empty_in_training_is_not_predicted(bilstm_model):
-    word = tfcharparse.load(bilstm_model).parse([Sentence([Word(1, "az", xpos="kept"), Word(2, "ebok")])])[0][0]
+def test_a_column_that_was_empty_in_training_is_not_predicted(text_parser):
+    word = text_parser.parse([Sentence([Word(1, "az", xpos="kept"), Word(2, "ebok")])])[0][0]
     assert (word.upos, word.xpos) == ("DET", "kept")
 
 
@@ -143,7 +200,13 @@ sys.exit(status)"""
 
 
 @pytest.mark.parametrize(
-    "arguments", [["--help"], ["evaluate", str(SAMPLE), str(SAMPLE)], ["train", "--demo", "--output=x", "--set=a=1"]]
+    "arguments",
+    [
+        ["--help"],
+        ["info", "none"],
+        ["evaluate", str(SAMPLE), str(SAMPLE)],
+        ["train", "--demo", "--output=x", "--set=a=1"],
+    ],
 )
 def test_light_commands_do_not_import_tensorflow(arguments):
     done = subprocess.run([sys.executable, "-X", "importtime", "-m", "tfcharparse", *arguments], capture_output=True)
