@@ -21,6 +21,9 @@ ILLEGAL = -1e30
 SWAPS_PER_WORD = 4
 CHILDREN = ("lc0", "lc1", "rc0", "rc1")
 GUARD = 4  # empty cells beside each stack and buffer, so that deep slots read node 0
+# A situation's row in the table of penalties is a sum of these and a sign: see `Machine._penalty`.
+ROWS_PER_STACK_WORD = 6
+ROWS_FOR_BUFFER = 3
 
 Memory = dict[str, tf.Tensor]
 
@@ -79,41 +82,74 @@ class Machine:
         self.sources, self.deltas, self.arcs = (np.array(table, np.int32) for table in (sources, deltas, arcs))
 
     def _tabulate_preconditions(self) -> None:
-        """A situation's row is 6 * depth + 3 * (the buffer has words) + a sign, which is 1 if SWAP is open."""
-        # With no word on the stack, s1 is node 0 and the sign is not -1.
-        situations = [Situation(d, not b, sign == 1) for d, b, sign in product(range(4), range(2), (-1, 0, 1))][1:]
+        """Tabulates which actions are legal in each situation, and the weights that `_penalty` finds its row by."""
+        depths, buffer_has_words, signs = range(4), (False, True), (-1, 0, 1)
+        situations = [
+            Situation(depth, buffer_empty=not has_words, may_swap=sign == 1)
+            for depth, has_words, sign in product(depths, buffer_has_words, signs)
+        ]
+        # The first would be row -1. It cannot arise: with no word on the stack, s1 is node 0, which follows no node.
+        del situations[0]
         actions = self.system.actions
         legal = [[self.system.is_legal(action, situation) for action in actions] for situation in situations]
-        self.penalties = np.where(legal, 0, ILLEGAL).astype(np.float32)
-        self.situation_weights, self.order_weights = (
-            np.array([[weights.get(slot, 0)] for slot in self.slots], np.int32)
-            for weights in ({"s0": 6, "s1": 6, "s2": 6, "b0": 3}, {"s0": 1, "s1": -1})
-        )
+        self.penalties = np.where(legal, 0, ILLEGAL).astype(np.float32)  # [situations, actions]
+
+        def by_slot(**weights: int) -> np.ndarray:
+            """[slots, 1], so that one product with a window gives each row's weighted sum."""
+            return np.array([[weights.get(slot, 0)] for slot in self.slots], np.int32)
+
+        stack_weights = dict.fromkeys(("s0", "s1", "s2"), ROWS_PER_STACK_WORD)
+        self.situation_weights = by_slot(**stack_weights, b0=ROWS_FOR_BUFFER)
+        self.order_weights = by_slot(s0=1, s1=-1)
+
+    def _penalty(self, window: tf.Tensor, swaps_left: tf.Tensor, is_word: tf.Tensor) -> tf.Tensor:
+        """[rows, actions]: 0 where an action is legal, else ILLEGAL.
+
+        Args:
+            window: [rows, slots], the node in each slot.
+            swaps_left: [rows, 1].
+            is_word: [nodes], 1 for a word, and 0 for a root or node 0.
+        """
+        # Nodes are numbered in the order of the sentence, so s0 - s1 is positive where s1 comes first.
+        s0_minus_s1 = window @ self.order_weights  # [rows, 1]
+        swap_sign = tf.sign(tf.minimum(s0_minus_s1, swaps_left))  # 1 where both allow a swap, else 0 or -1
+        rows_for_words = tf.gather(is_word, window) @ self.situation_weights  # from s0, s1, s2 and b0
+        return tf.gather_nd(self.penalties, rows_for_words + swap_sign)
 
     def run(self, nodes: Nodes, policy: Policy, note_specs: Sequence[tuple[tf.DType, int]], memory: Memory) -> Steps:
-        """Steps all sentences together until each is a tree. `note_specs` gives each note's type and width."""
-        width = len(self.slots)
+        """Steps all sentences together until each is a tree. `note_specs` gives each note's type and width.
+
+        The loop carries:
+            cells: [cells], the node in each cell of every stack and buffer.
+            registers: [rows, slots + 2], each slot's address in `cells`, then the arcs and the swaps left.
+            tree: [nodes, 5], each node's CHILDREN and its label; nothing if the template has no children.
+            logs: each step's window, action and notes.
+        """
+        slot_count = len(self.slots)
         is_word = tf.cast(nodes.position > 0, tf.int32)
-        # Columns: the four children, then the label.
         tree = tf.zeros([tf.size(is_word), len(CHILDREN) + 1], tf.int32) if self.has_children else ()
+        window_spec, action_spec = (tf.int32, slot_count), (tf.int32,)
         logs = [
-            tf.TensorArray(dtype, 0, dynamic_size=True, infer_shape=False, element_shape=[None, *size])
-            for dtype, *size in [(tf.int32, width), (tf.int32,), *note_specs]
+            tf.TensorArray(dtype, 0, dynamic_size=True, infer_shape=False, element_shape=[None, *width])
+            for dtype, *width in [window_spec, action_spec, *note_specs]
         ]
 
         def advance(
             step: tf.Tensor, cells: tf.Tensor, registers: tf.Tensor, tree: tf.Tensor, memory: Memory, logs: list
         ) -> tuple:
-            addresses, _arcs_left, swaps_left = tf.split(registers, [width, 1, 1], 1)
-            window = tf.gather(cells, addresses)
-            sign = tf.sign(tf.minimum(window @ self.order_weights, swaps_left))
-            penalty = tf.gather_nd(self.penalties, tf.gather(is_word, window) @ self.situation_weights + sign)
-            action, notes, memory = policy(View(step, *self._look(window, tree), penalty, memory))
+            # Look at the slots, and let the policy choose.
+            addresses, _arcs_left, swaps_left = tf.split(registers, [slot_count, 1, 1], 1)
+            window = tf.gather(cells, addresses)  # [rows, slots]: the node in each slot
+            penalty = self._penalty(window, swaps_left, is_word)
+            shown_nodes, shown_labels = self._look(window, tree)
+            action, notes, memory = policy(View(step, shown_nodes, shown_labels, penalty, memory))  # action: [rows]
 
+            # Perform the action: permute the window's nodes, record the arc, and move the registers.
             moved = tf.gather(window, tf.gather(self.sources, action), batch_dims=1)
             cells = tf.tensor_scatter_nd_update(cells, tf.expand_dims(addresses, 2), moved)
             if self.has_children:
-                tree = _attach(tree, *self._arc(window, action), tf.gather(self.action_labels, action))
+                head, dependent = self._arc(window, action)
+                tree = _attach(tree, head, dependent, tf.gather(self.action_labels, action))
             registers += tf.gather(self.deltas, action)
             logs = [log.write(step, entry) for log, entry in zip(logs, (window, action, *notes), strict=True)]
             return step + 1, cells, registers, tree, memory, logs
@@ -121,7 +157,9 @@ class Machine:
         def advance_twice(*state: Any) -> tuple:
             """A derivation has an even number of steps, and a turn of the loop costs as much as several ops."""
             step, cells, registers, *rest = advance(*advance(*state))
-            return step, cells, tf.gather_nd(registers, tf.where(registers[:, width])), *rest
+            arcs_left = registers[:, slot_count]
+            unfinished = tf.gather_nd(registers, tf.where(arcs_left))
+            return step, cells, unfinished, *rest
 
         *_, logs = tf.while_loop(
             lambda step, cells, registers, *_: tf.size(registers) > 0,
