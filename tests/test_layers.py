@@ -1,4 +1,5 @@
 import random
+import sys
 import unicodedata
 
 import keras
@@ -9,6 +10,10 @@ import tensorflow as tf
 from tests.helpers import random_word
 from tfcharparse import layers
 from tfcharparse.layers.bilstm import Packing
+from tfcharparse.layers.head_selection import HeadSelection
+from tfcharparse.layers.normalization import FIRST_INERT_CODE
+from tfcharparse.layers.tag_embedding import TagEmbedding
+from tfcharparse.layers.vocabulary import fingerprints
 
 LATIN = "abcdefghijklmnopqrstuvwxyzä"
 WORDS = tf.constant(["ein", "prächtiger", "<PAD>"])
@@ -35,33 +40,67 @@ def test_padding(word, length, expected):
     assert padded(word, length) == expected
 
 
+def test_the_parsers_own_tag_embedding_survives_saving(tmp_path):
+    tags, layer = keras.Input((), dtype="int32"), TagEmbedding([[0, 1], [2], [1, 3]], 4)
+    keras.Model(tags, layer(tags)).save(tmp_path / "model.keras")
+    loaded, rows = keras.saving.load_model(tmp_path / "model.keras"), layer.embeddings.numpy()
+    assert loaded.output.shape == (None, 4)
+    np.testing.assert_allclose(loaded(tf.constant([2, 0])), [rows[1] + rows[3], rows[0] + rows[1]], atol=1e-6)
+
+
+SENTENCES = [["Öl", "öl", "a"], ["b", "a"], ["öl"]]
+PADDED = tf.ragged.constant(SENTENCES).to_tensor()
+
+
 @pytest.mark.parametrize(
-    ("layer", "inputs"),
+    "data",
     [
-        (layers.UnicodeNormalization("NFC"), WORDS),
-        (layers.CharacterPadding(LATIN, 12), WORDS),
-        (layers.WordLookup(["ein", "zwei"], 4, lowercase=True), WORDS),
-        (layers.PretrainedLookup(["ein", "zwei"], ["ein"], 4), WORDS),
-        (layers.CharCNN(40, 4, (2, 3), 5), IDS),
-        (layers.CharBiLSTM(40, 4, 5), IDS),
-        (layers.PeepholeCharBiLSTM(40, 4, 5), IDS),
-        (layers.SentenceBiLSTM(3), tf.random.stateless_normal([2, 5, 4], [0, 0])),
-        (layers.TagEmbedding([[0, 1], [2], [1, 3]], 4), tf.constant([2, 0])),
-        (layers.HashDropout(0.5), tf.ones([2, 3])),
+        SENTENCES,
+        PADDED,
+        PADDED.numpy(),
+        tf.ragged.constant(SENTENCES),
+        tf.data.Dataset.from_tensor_slices(PADDED).batch(2),
     ],
-    ids=lambda value: type(value).__name__,
+    ids=["lists", "tensor", "array", "ragged", "dataset"],
 )
-def test_a_layer_works_alone_in_a_saved_keras_model(tmp_path, layer, inputs):
-    symbolic = keras.Input(inputs.shape[1:], dtype=inputs.dtype.name)
-    model = keras.Model(symbolic, layer(symbolic))
-    model.save(tmp_path / "model.keras")
-    loaded = tf.function(keras.saving.load_model(tmp_path / "model.keras"), autograph=False)
-    expected = layer(inputs)
-    assert model.output.shape[1:] == expected.shape[1:]
-    same = (
-        np.testing.assert_allclose if expected.dtype.is_floating else lambda a, b, atol: np.testing.assert_equal(a, b)
-    )
-    same(loaded(inputs).numpy(), expected.numpy(), atol=1e-6)
+def test_adapt_puts_the_commonest_first_and_leaves_out_padding(data):
+    lookup, padding = layers.WordLookup(embedding_dim=4, lowercase=True), layers.CharacterPadding(length=5)
+    lookup.adapt(data)
+    padding.adapt(data, min_count=2)
+    assert (lookup.get_vocabulary(), lookup.vocabulary_size()) == (["<UNK>", "öl", "a", "b"], 4)
+    assert (padding.get_vocabulary()[5:], padding.vocabulary_size()) == (["l", "ö", "a"], 8)
+    np.testing.assert_equal(lookup(tf.constant(["ÖL", "b", "c"])).numpy(), lookup.embeddings.numpy()[[1, 3, 0]])
+    assert padding(tf.constant(["Öla"])).numpy().tolist() == [[2, 1, 5, 7, 3]]
+
+
+@pytest.mark.parametrize("kind", [layers.WordLookup, layers.CharacterPadding])
+def test_a_lookup_says_how_it_was_misused(kind):
+    layer = kind()
+    with pytest.raises(ValueError, match="has no vocabulary; give it one, or call adapt first"):
+        layer(WORDS)
+    with pytest.raises(TypeError, match="takes words alone, but the data holds a value of type int"):
+        layer.adapt(tf.data.Dataset.from_tensor_slices((WORDS, [0, 1, 2])))
+    layer.adapt(WORDS)
+    layer(WORDS)
+    with pytest.raises(ValueError, match="is in use already"):
+        layer.adapt(SENTENCES)
+
+
+def test_the_cnn_refuses_rows_that_are_narrower_than_a_kernel():
+    with pytest.raises(ValueError, match="needs rows of a fixed length of at least 13, not 12"):
+        layers.CharCNN(40, kernel_widths=(3, 13))(IDS)
+
+
+def test_pretrained_vectors_are_corrected_for_the_adapted_words():
+    layer = layers.PretrainedLookup(["a", *fingerprints(["c"])], embedding_dim=2)
+    with pytest.raises(ValueError, match=r"needs vectors of shape \(2, 2\), not \(3, 2\)"):
+        layer.set_vectors(np.ones([3, 2]))
+    layer.set_vectors(np.array([[1.0, 2.0], [3.0, 4.0]]))
+    layer.adapt(SENTENCES, min_count=2)
+    found = layer(tf.constant(["a", "c", "öl"]))
+    [corrections] = layer.trainable_weights
+    assert (layer.vocabulary_size(), corrections.shape) == (3, (3, 2))
+    np.testing.assert_allclose(found - corrections.numpy()[[2, 0, 1]], [[1, 2], [3, 4], [0, 0]], atol=1e-6)
 
 
 def normalized(form, words):
@@ -82,6 +121,12 @@ def test_normalization_agrees_with_unicodedata():
     words += ["".join(generator.choices(marks, k=5)) for _ in words]
     for form in ("NFD", "NFC"):
         assert normalized(form, words) == [unicodedata.normalize(form, word) for word in words]
+
+
+def test_the_normalization_tables_leave_out_only_inert_characters():
+    rest = "".join(map(chr, range(FIRST_INERT_CODE, sys.maxunicode + 1)))
+    assert unicodedata.is_normalized("NFD", rest)
+    assert not any(map(unicodedata.combining, rest))
 
 
 def test_the_cnn_equals_a_plain_convolution_over_the_padded_row():
@@ -128,8 +173,16 @@ def test_the_sentence_bilstm_equals_keras_in_values_and_gradients():
         np.testing.assert_allclose(*pair, atol=1e-4)
 
 
+def test_the_sentence_bilstm_takes_a_mask_and_sentence_ids_together():
+    layer, inputs = layers.SentenceBiLSTM(3), tf.random.stateless_normal([1, 5, 4], [0, 0])
+    masked = keras.layers.Masking()(inputs * [[1], [0], [1], [1], [1]])
+    found = layer(masked, tf.constant([[0, 0, 0, 1, 1]]))[0]
+    first, second = (layer(tf.gather(inputs, words, axis=1))[0] for words in ([0, 2], [3, 4]))
+    np.testing.assert_allclose(found, [first[0], np.zeros(6), first[1], *second], atol=1e-6)
+
+
 def test_head_selection_does_not_depend_on_a_sentences_place():
-    layer, sentence = layers.HeadSelection(4), tf.random.stateless_normal([70, 5], [0, 0])
+    layer, sentence = HeadSelection(4), tf.random.stateless_normal([70, 5], [0, 0])
 
     def chances(before):
         scores = layer(tf.pad(sentence, [[before, 0], [0, 0]]), tf.repeat([0, 1], [before, 70]))

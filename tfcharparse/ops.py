@@ -1,11 +1,29 @@
 """Small graph helpers."""
 
+from collections.abc import Callable
+
 import tensorflow as tf
 
 
 def indices_of(mask: tf.Tensor) -> tf.Tensor:
     """Where a vector is true, or not zero."""
     return tf.cast(tf.reshape(tf.where(mask), [-1]), tf.int32)
+
+
+def apply_flat(function: Callable[[tf.Tensor], tf.Tensor], values: tf.Tensor, item_rank: int = 0) -> tf.Tensor:
+    """Gives a function of a list of items any number of leading axes. A list costs no further ops.
+
+    Args:
+        function: [items, *item shape] -> [items, *result shape].
+        values: [..., *item shape].
+        item_rank: The number of axes in the item shape, which must be known.
+    """
+    leading = values.shape.rank - item_rank
+    if leading == 1:
+        return function(values)
+    results = function(tf.reshape(values, [-1, *values.shape[leading:]]))
+    shape = tf.concat([tf.shape(values)[:leading], tf.shape(results)[1:]], 0)
+    return tf.ensure_shape(tf.reshape(results, shape), values.shape[:leading] + results.shape[1:])
 
 
 def pad_rows(values: tf.Tensor, filler: tf.Tensor | int = 0) -> tf.Tensor:

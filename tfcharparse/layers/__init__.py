@@ -1,29 +1,26 @@
-"""Keras layers. Each is serialisable and works on its own."""
+"""Keras layers for batches of sentences; see docs/layers.md. The parser's other layers are in their modules."""
 
 from tfcharparse.layers.bilstm import SentenceBiLSTM
 from tfcharparse.layers.char_bilstm import CharBiLSTM
 from tfcharparse.layers.char_cnn import CharCNN
 from tfcharparse.layers.character_padding import CharacterPadding
 from tfcharparse.layers.dropout import HashDropout
-from tfcharparse.layers.head_selection import HeadSelection
+from tfcharparse.layers.head_selection import HeadSelection as HeadSelection
 from tfcharparse.layers.lookup import WordLookup
 from tfcharparse.layers.normalization import UnicodeNormalization
 from tfcharparse.layers.peephole_char_bilstm import PeepholeCharBiLSTM
 from tfcharparse.layers.pretrained import PretrainedLookup
-from tfcharparse.layers.stack_lstm import StackLSTM
-from tfcharparse.layers.tag_embedding import TagEmbedding
+from tfcharparse.layers.stack_lstm import StackLSTM as StackLSTM
+from tfcharparse.layers.tag_embedding import TagEmbedding as TagEmbedding
 
 __all__ = [
     "CharBiLSTM",
     "CharCNN",
     "CharacterPadding",
     "HashDropout",
-    "HeadSelection",
     "PeepholeCharBiLSTM",
     "PretrainedLookup",
     "SentenceBiLSTM",
-    "StackLSTM",
-    "TagEmbedding",
     "UnicodeNormalization",
     "WordLookup",
 ]

@@ -33,15 +33,17 @@ class Packing(NamedTuple):
 
 @keras.saving.register_keras_serializable("tfcharparse")
 class SentenceBiLSTM(keras.layers.Layer):
-    """[rows, length, features] -> [rows, length, 2 * units], where a row may hold several sentences.
+    """[rows, length, features] -> [rows, length, 2 * units]. Masked words are skipped, and give zeros.
 
-    `sentences` is int [rows, length]; the state is reset wherever it changes. Fixed shapes let XLA compile
-    training once. `packed` computes the same for a batch of any shape. Both directions share each op.
+    A row may hold several sentences: `sentences` is int [rows, length], and the state is reset wherever it
+    changes. Fixed shapes let XLA compile training once. `packed` computes the same for a batch of any shape.
+    Both directions share each op.
     """
 
     def __init__(self, units: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.units = units
+        self.supports_masking = True
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
         gates, limit = 4 * self.units, self.units**-0.5
@@ -51,50 +53,93 @@ class SentenceBiLSTM(keras.layers.Layer):
         )
         self.bias = self.add_weight((2, 1, gates), "zeros", name="bias")
 
-    def call(self, inputs: tf.Tensor, sentences: tf.Tensor | None = None) -> tf.Tensor:
+    def call(
+        self,
+        inputs: tf.Tensor,
+        sentences: tf.Tensor | None = None,
+        mask: tf.Tensor | None = None,
+        inputs_mask: tf.Tensor | None = None,
+    ) -> tf.Tensor:
+        # Keras passes the mask under the second name when there are two tensors.
+        mask = inputs_mask if mask is None else mask
+        if mask is None:
+            return self._grid(inputs, sentences)
+        # Move the masked words to the end of each row, where they are a sentence of their own.
+        mask = tf.cast(mask, tf.bool)
+        order = tf.argsort(tf.cast(~mask, tf.int32), stable=True)
+        ids = tf.where(mask, 0 if sentences is None else tf.cast(sentences, tf.int32), tf.int32.min)
+        outputs = self._grid(tf.gather(inputs, order, batch_dims=1), tf.gather(ids, order, batch_dims=1))
+        return tf.where(mask[..., None], tf.gather(outputs, tf.argsort(order), batch_dims=1), 0.0)
+
+    def _grid(self, inputs: tf.Tensor, sentences: tf.Tensor | None) -> tf.Tensor:
+        """The backward LSTM reads the rows reversed, so that one loop runs both. An axis of 2 is the direction."""
         rows, length = tf.shape(inputs)[0], tf.shape(inputs)[1]
         ids = tf.zeros([length, rows], tf.int32) if sentences is None else tf.transpose(sentences)
-        ids = tf.stack([ids, ids[::-1]], 1)
-        carry = tf.cast(ids == tf.roll(ids, 1, 0), inputs.dtype)[..., None]
-        by_time = tf.transpose(inputs, [1, 0, 2])
+        ids = tf.stack([ids, ids[::-1]], 1)  # [length, 2, rows]
+        same_sentence = tf.cast(ids == tf.roll(ids, 1, 0), inputs.dtype)[..., None]  # as at the step before
+
+        by_time = tf.transpose(inputs, [1, 0, 2])  # [length, rows, features]
         both = tf.reshape(tf.stack([by_time, by_time[::-1]]), [2, -1, inputs.shape[-1]])
         projected = tf.reshape(tf.matmul(both, self.kernel) + self.bias, [2, length, rows, 4 * self.units])
-        outputs = _recur(projected, tf.convert_to_tensor(self.recurrent_kernel), carry)
-        return tf.transpose(tf.concat([outputs[:, 0], outputs[::-1, 1]], 2), [1, 0, 2])
+
+        outputs = _recur(projected, tf.convert_to_tensor(self.recurrent_kernel), same_sentence)
+        forward, backward = outputs[:, 0], outputs[::-1, 1]  # each [length, rows, units]
+        return tf.transpose(tf.concat([forward, backward], 2), [1, 0, 2])
 
     def packed(self, inputs: tf.Tensor, packing: Packing, rows: tf.Tensor | None = None) -> tf.Tensor:
         """[items, features] -> [items and `pad_rows`' spares, 2 * units].
 
         If `rows` gives each item's row of `inputs`, an input that recurs is projected once.
+        Products are plain throughout, since TensorFlow's batched one is a good deal slower.
         """
-        # Plain products throughout: TensorFlow's batched one is a good deal slower.
-        kernel = tf.concat(tf.unstack(self.kernel), 1)
-        projected = tf.reshape(tf.nn.bias_add(inputs @ kernel, tf.reshape(self.bias, [-1])), [-1, 4 * self.units])
-        recurrent_kernels = tf.unstack(self.recurrent_kernel)
+        # Project every input for both directions. Input i has row 2i for the forward one and 2i + 1 for the other.
+        both_kernels = tf.concat(tf.unstack(self.kernel), 1)  # [features, 2 * gates]
+        side_by_side = tf.nn.bias_add(inputs @ both_kernels, tf.reshape(self.bias, [-1]))
+        projected = tf.reshape(side_by_side, [-1, 4 * self.units])  # [2 * inputs, gates]
+
+        # List the rows of `projected` that each time step reads, [sentences still running, 2].
+        input_rows = packing.order if rows is None else tf.gather(rows, packing.order)  # [items, 2]
         steps = tf.size(packing.sizes)
-        order = 2 * (packing.order if rows is None else tf.gather(rows, packing.order)) + [0, 1]
-        reads = tf.TensorArray(tf.int32, steps, infer_shape=False, element_shape=[None, 2]).split(order, packing.sizes)
-        extents = packing.sizes[:, None] * [1, 0, 0] + [0, 2, self.units]
+        reads = tf.TensorArray(tf.int32, steps, infer_shape=False, element_shape=[None, 2])
+        reads = reads.split(2 * input_rows + [0, 1], packing.sizes)
+
+        outputs = self._run_packed(projected, reads, packing.sizes, steps)  # [items, 2, units], by time step
+
+        # Put each item's two halves side by side, in the items' own order.
+        halves = tf.gather(tf.reshape(outputs, [-1, self.units]), packing.places)
+        return tf.reshape(halves, [-1, 2 * self.units])
+
+    def _run_packed(self, projected: tf.Tensor, reads: tf.TensorArray, sizes: tf.Tensor, steps: tf.Tensor) -> tf.Tensor:
+        """The loop of `packed`. The output and the cell are [sentences still running, 2, units]."""
+        forward_kernel, backward_kernel = tf.unstack(self.recurrent_kernel)
+        state_shapes = sizes[:, None] * [1, 0, 0] + [0, 2, self.units]  # [steps, 3]
 
         def advance(time: tf.Tensor, output: tf.Tensor, cell: tf.Tensor, outputs: tf.TensorArray) -> tuple:
-            extent = tf.gather(extents, time)
-            output, cell = tf.slice(output, [0, 0, 0], extent), tf.slice(cell, [0, 0, 0], extent)
-            products = [a @ b for a, b in zip(tf.unstack(output, 2, 1), recurrent_kernels, strict=True)]
-            output, cell, _ = _cell(tf.gather(projected, reads.read(time)) + tf.stack(products, 1), cell)
+            # The sentences that have ended are the last ones, so a slice drops them.
+            shape = tf.gather(state_shapes, time)
+            output, cell = tf.slice(output, [0, 0, 0], shape), tf.slice(cell, [0, 0, 0], shape)
+            forward, backward = tf.unstack(output, 2, 1)
+            from_state = tf.stack([forward @ forward_kernel, backward @ backward_kernel], 1)
+            from_input = tf.gather(projected, reads.read(time))
+            output, cell, _ = _cell(from_input + from_state, cell)
             return time + 1, output, cell, outputs.write(time, output)
 
-        zeros = tf.zeros([tf.reduce_sum(packing.sizes[:1]), 2, self.units])
+        def advance_twice(*state: Any) -> tuple:
+            """A turn of the loop costs as much as several ops, and `Packing` has an even number of steps."""
+            return advance(*advance(*state))
+
+        sentence_count = tf.reduce_sum(sizes[:1])  # 0 if there is no step
+        zeros = tf.zeros([sentence_count, 2, self.units])
         outputs = tf.TensorArray(tf.float32, steps, infer_shape=False, element_shape=[None, 2, self.units])
         any_shape = tf.TensorShape(None)
         *_, outputs = tf.while_loop(
             lambda time, *_: time < steps,
-            lambda *state: advance(*advance(*state)),  # a turn of the loop costs as much as several ops
+            advance_twice,
             (0, zeros, zeros, outputs),
-            (tf.TensorShape([]), any_shape, any_shape, any_shape),
+            shape_invariants=(tf.TensorShape([]), any_shape, any_shape, any_shape),
             parallel_iterations=1,
         )
-        halves = tf.gather(tf.reshape(outputs.concat(), [-1, self.units]), packing.places)
-        return tf.reshape(halves, [-1, 2 * self.units])
+        return outputs.concat()
 
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return (*input_shape[:-1], 2 * self.units)

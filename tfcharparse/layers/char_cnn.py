@@ -6,13 +6,14 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tfcharparse.layers.char_base import CharEncoder
 from tfcharparse.layers.character_padding import PAD
 from tfcharparse.ops import indices_of, pad_rows
 
 
 @keras.saving.register_keras_serializable("tfcharparse")
-class CharCNN(keras.layers.Layer):
-    """Yu & Vu's section 2.3: int32 [words, length] from `CharacterPadding` -> [words, kernels * channels].
+class CharCNN(CharEncoder):
+    """Yu & Vu's section 2.3: int [..., length] from `CharacterPadding` -> [..., kernels * channels].
 
     Each kernel is an unpadded convolution with ReLU, max-pooled over the whole row. Windows of nothing but
     <PAD> are all alike, so only one is computed: the cost follows the word's length, not the row's.
@@ -26,20 +27,21 @@ class CharCNN(keras.layers.Layer):
         channels: int = 64,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
-        self.vocabulary_size, self.embedding_dim = vocabulary_size, embedding_dim
+        super().__init__(vocabulary_size, embedding_dim, len(kernel_widths) * channels, **kwargs)
         self.kernel_widths, self.channels = tuple(kernel_widths), channels
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
-        rows = keras.initializers.RandomNormal(stddev=self.embedding_dim**-0.5)
-        self.embeddings = self.add_weight((self.vocabulary_size, self.embedding_dim), rows, name="embeddings")
+        length, widest = input_shape[-1], max(self.kernel_widths)
+        if length is None or length < widest:
+            raise ValueError(f"{self.name} needs rows of a fixed length of at least {widest}, not {length}")
+        super().build(input_shape)
         self.kernels = [
             self.add_weight((width * self.embedding_dim, self.channels), "he_normal", name=f"kernel_{index}")
             for index, width in enumerate(self.kernel_widths)
         ]
         self.bias = self.add_weight((len(self.kernels) * self.channels,), "zeros", name="bias")
 
-    def call(self, ids: tf.Tensor) -> tf.Tensor:
+    def _encode(self, ids: tf.Tensor) -> tf.Tensor:
         length = ids.shape[1]
         seen = tf.pad(tf.cumsum(tf.cast(ids != PAD, tf.int32), 1), [[0, 0], [1, 0]])
         flat = tf.reshape(ids, [-1])
@@ -54,9 +56,11 @@ class CharCNN(keras.layers.Layer):
             pooled.append(tf.math.segment_max(responses, starts // length))
         return tf.nn.relu(tf.concat(pooled, 1) + self.bias)
 
-    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
-        return (input_shape[0], len(self.kernel_widths) * self.channels)
+    def _encode_fixed(self, ids: tf.Tensor) -> tf.Tensor:
+        characters = tf.gather(self.embeddings, ids)  # [words, length, embedding_dim]
+        filters = [tf.reshape(kernel, [-1, self.embedding_dim, self.channels]) for kernel in self.kernels]
+        pooled = [tf.reduce_max(tf.nn.conv1d(characters, each, 1, "VALID"), 1) for each in filters]
+        return tf.nn.relu(tf.concat(pooled, 1) + self.bias)
 
     def get_config(self) -> dict[str, Any]:
-        names = ("vocabulary_size", "embedding_dim", "kernel_widths", "channels")
-        return {**super().get_config(), **{name: getattr(self, name) for name in names}}
+        return {**super().get_config(), "kernel_widths": self.kernel_widths, "channels": self.channels}

@@ -1,44 +1,76 @@
 """From words to rows of character ids."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
 
+from tfcharparse.layers.adapting import commonest_first, count_words, missing_vocabulary, require_unused
+from tfcharparse.layers.masking import StringLayer
 from tfcharparse.layers.normalization import decode_utf8
 from tfcharparse.layers.vocabulary import Index
+from tfcharparse.ops import apply_flat
 
 SYMBOLS = ("<PAD>", "<UNK>", "<SOW>", "<EOW>", "<MUL>")
 PAD, UNK, SOW, EOW, MUL = range(len(SYMBOLS))
 
 
 @keras.saving.register_keras_serializable("tfcharparse")
-class CharacterPadding(keras.layers.Layer):
-    """Yu & Vu's Appendix B: string [words] -> int32 [words, length].
+class CharacterPadding(StringLayer):
+    """Yu & Vu's Appendix B: string [..., words] -> int32 [..., words, length]. Empty strings are masked.
 
     A word stands between <SOW> and <EOW>, centred in <PAD> with the odd one on the right. One that does
     not fit has its middle squeezed into <MUL>, and the odd character goes to the suffix.
 
     Args:
-        alphabet: The known characters. Ids count `SYMBOLS`, then these.
+        alphabet: The known characters. Ids count `SYMBOLS`, then these. Without it, call `adapt`.
         length: The width of a row.
         dropout: The share of characters that become <UNK> in training.
     """
 
-    def __init__(self, alphabet: Sequence[str], length: int = 32, dropout: float = 0.0, **kwargs: Any) -> None:
+    def __init__(
+        self, alphabet: Sequence[str] | None = None, length: int = 32, dropout: float = 0.0, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         if length < 5:
             raise ValueError(f"length must be at least 5, not {length}")
-        self.alphabet, self.length, self.dropout = "".join(alphabet), length, dropout
-        self.index = Index([ord(c) for c in self.alphabet], len(SYMBOLS), UNK)
+        self.alphabet = None if alphabet is None else "".join(alphabet)
+        self.length, self.dropout = length, dropout
         self.seeds = keras.random.SeedGenerator()
+
+    def adapt(self, data: Any, min_count: int = 1) -> None:
+        """Takes as the alphabet the characters that `data` has at least `min_count` times, commonest first."""
+        require_unused(self)
+        counts: Counter[str] = Counter()
+        for word, count in count_words(data).items():
+            for character in word:
+                counts[character] += count
+        self.alphabet = "".join(commonest_first(counts, min_count))
 
     @property
     def vocabulary(self) -> list[str]:
+        """What each id stands for."""
+        if self.alphabet is None:
+            raise missing_vocabulary(self)
         return [*SYMBOLS, *self.alphabet]
 
+    def get_vocabulary(self) -> list[str]:
+        """`vocabulary`, under the name that Keras's lookups give it."""
+        return self.vocabulary
+
+    def vocabulary_size(self) -> int:
+        """The number of ids, which is the first argument of the layers that read them."""
+        return len(self.vocabulary)
+
+    def build(self, input_shape: tuple[int | None, ...]) -> None:
+        self.index = Index([ord(c) for c in self.vocabulary[len(SYMBOLS) :]], len(SYMBOLS), UNK)
+
     def call(self, words: tf.Tensor, training: bool = False) -> tf.Tensor:
+        return apply_flat(lambda flat: self._rows(flat, training), words)
+
+    def _rows(self, words: tf.Tensor, training: bool) -> tf.Tensor:
         splits, codes = decode_utf8(words)
         ids = self.index(codes)
         if training and self.dropout:
@@ -68,7 +100,7 @@ class CharacterPadding(keras.layers.Layer):
         return [[[cell[part] for cell in row] for row in rows] for part in range(3)]
 
     def compute_output_spec(self, words: keras.KerasTensor, training: bool = False) -> keras.KerasTensor:
-        return keras.KerasTensor((words.shape[0], self.length), "int32")
+        return keras.KerasTensor((*words.shape, self.length), "int32")
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "alphabet": self.alphabet, "length": self.length, "dropout": self.dropout}

@@ -16,6 +16,7 @@ class HashDropout(keras.layers.Layer):
     def __init__(self, rate: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.rate = rate
+        self.supports_masking = True
         self.seeds = keras.random.SeedGenerator()
 
     def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:

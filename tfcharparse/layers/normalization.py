@@ -1,6 +1,5 @@
 """Unicode normalisation in core ops, so that any TensorFlow runtime can load a model."""
 
-import sys
 import unicodedata
 from functools import cache
 from typing import Any
@@ -9,18 +8,21 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfcharparse.layers.masking import StringLayer
 from tfcharparse.layers.vocabulary import Index
-from tfcharparse.ops import indices_of
+from tfcharparse.ops import apply_flat, indices_of
 
 CODE_BITS = 21
 LONGEST_DECOMPOSITION = 4
+# From here on Unicode has only ideographs, tags and private use, and none of them decomposes or combines.
+FIRST_INERT_CODE = 0x30000
 
 
 @keras.saving.register_keras_serializable("tfcharparse")
-class UnicodeNormalization(keras.layers.Layer):
-    """Gives canonically equivalent strings one spelling: string [words] -> string [words].
+class UnicodeNormalization(StringLayer):
+    """Gives canonically equivalent strings one spelling: string [..., words] -> string [..., words].
 
-    Bytes that are not UTF-8 become U+FFFD.
+    Bytes that are not UTF-8 become U+FFFD. Empty strings are masked.
 
     Args:
         form: "NFD", which also splits Hangul into letters, or "NFC".
@@ -33,11 +35,7 @@ class UnicodeNormalization(keras.layers.Layer):
         self.form = form
 
     def call(self, words: tf.Tensor) -> tf.Tensor:
-        if self.form == "NFD":
-            return _decompose(words)
-        # Most text is composed already, and one regular expression shows it.
-        composed = tf.strings.regex_full_match(tf.strings.reduce_join(words, separator=" "), _surely_composed())
-        return tf.reshape(tf.cond(composed, lambda: words, lambda: _compose(words)), [-1])
+        return apply_flat(_decompose if self.form == "NFD" else _compose_if_needed, words)
 
     def compute_output_spec(self, words: keras.KerasTensor) -> keras.KerasTensor:
         return keras.KerasTensor(words.shape, "string")
@@ -64,6 +62,12 @@ def _decompose(words: tf.Tensor) -> tf.Tensor:
     pieces = tf.gather(table, rows) + tf.where(rows == 0, codes, 0)[:, None] * [1, 0, 0, 0]
     splits, marked = _keep(tf.reshape(pieces, [-1]), splits * LONGEST_DECOMPOSITION, tf.reshape(pieces >= 0, [-1]))
     return encode_utf8(splits, _order_marks(marked, splits) % 2**CODE_BITS)
+
+
+def _compose_if_needed(words: tf.Tensor) -> tf.Tensor:
+    # Most text is composed already, and one regular expression shows it.
+    composed = tf.strings.regex_full_match(tf.strings.reduce_join(words, separator=" "), _surely_composed())
+    return tf.reshape(tf.cond(composed, lambda: words, lambda: _compose(words)), [-1])
 
 
 # A function of its own, so that an export holds its tables once.
@@ -114,11 +118,8 @@ def _compose_pairs(splits: tf.Tensor, codes: tf.Tensor) -> tuple[tf.Tensor, tf.T
 
 @cache
 def _decompositions() -> tuple[Index, np.ndarray]:
-    characters = [
-        c
-        for c in map(chr, range(sys.maxunicode + 1))
-        if unicodedata.combining(c) or not unicodedata.is_normalized("NFD", c)
-    ]
+    candidates = map(chr, range(FIRST_INERT_CODE))
+    characters = [c for c in candidates if unicodedata.combining(c) or not unicodedata.is_normalized("NFD", c)]
     table = np.full((len(characters) + 1, LONGEST_DECOMPOSITION), -1, np.int32)
     table[0, 0] = 0
     for row, character in enumerate(characters, 1):

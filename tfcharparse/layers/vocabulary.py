@@ -28,7 +28,9 @@ class StringIndex:
     """
 
     def __init__(self, vocabulary: Sequence[str | int]) -> None:
-        self.index = Index(fingerprints(vocabulary))
+        # Kept here and not on a layer: Keras walks every list that a layer holds, which is slow for a vocabulary.
+        self.entries = list(vocabulary)
+        self.index = Index(fingerprints(self.entries))
 
     def __call__(self, strings: tf.Tensor) -> tf.Tensor:
         return self.index(fingerprint(strings))
