@@ -1,13 +1,15 @@
 import json
+import logging
 import random
 import shutil
+import sys
 
 import pytest
 import tensorflow_datasets as tfds
 
 from tests.helpers import ROOT, SAMPLE, command, toy_sentence, tree_sentence
 from tfcharparse import InputError, read_conll, write_conll
-from tfcharparse.data.builder import SpmrlOracle
+from tfcharparse.data.builder import SpmrlOracle, TreebankConfig
 from tfcharparse.data.demo import write_demo_treebank
 from tfcharparse.data.example import Example
 from tfcharparse.data.recombination import recombine
@@ -27,18 +29,39 @@ def release(tmp_path):
     return folder
 
 
-@pytest.mark.parametrize("folder", [ROOT, ROOT / "datasets"], ids=["root", "datasets"])
-def test_the_bare_command_builds_what_is_there_and_names_the_rest(tmp_path, release, folder):
+@pytest.mark.slow
+def test_the_bare_command_builds_what_is_there_and_names_the_rest(tmp_path, release):
+    # The manual's examples run the command through such a link.
+    folder = ROOT / "datasets"
+    assert (ROOT / "spmrl_oracle").samefile(folder / "spmrl_oracle")
     done = command("tfds", "build", "spmrl_oracle", "--manual_dir", release.parent, "--data_dir", tmp_path, cwd=folder)
     assert done.returncode == 0, done.stderr
     assert sorted(p.parent.name for p in tmp_path.glob("spmrl_oracle/*/1.0.0")) == ["hungarian", "swedish"]
     assert "skipping basque: not found" in done.stderr + done.stdout
+    assert f"spmrl_oracle/hungarian/1.0.0: 2 train, 1 dev sentences in {tmp_path}" in done.stdout
+    # Where the builder was found; a line for each language; and why seven of them are not built.
+    assert len([line for line in done.stdout.splitlines() if line]) == 1 + 9 + 7, done.stdout
+    assert "Generating" not in done.stderr
     shutil.rmtree(release)
     example = next(iter(tfds.as_numpy(tfds.load("spmrl_oracle/hungarian", split="dev", data_dir=tmp_path))))
     assert example["words"].tolist() == [b"A", b"macska", b"alszik"]
     assert example["heads"].tolist() == [2, 3, 0]
     assert b" ".join(example["actions"]["swap_lazy"]) == b"SHIFT SHIFT LEFT:det SHIFT LEFT:nsubj RIGHT:root"
     assert len(Treebank.from_name("spmrl_oracle/swedish", data_dir=tmp_path).examples("train", "attardi")) == 1
+
+
+def test_the_command_reports_bad_input_in_one_line(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["/usr/bin/tfds", "build"])
+    builder = SpmrlOracle(config=TreebankConfig(name="mine", train="absent.conllu"), data_dir=tmp_path)
+    with pytest.raises(SystemExit, match=r"^tfds: absent.conllu: not a file$"):
+        builder.download_and_prepare()
+
+
+def test_building_from_python_prints_and_warns_of_nothing(tmp_path, capsys, caplog):
+    tfds.enable_progress_bar()
+    Treebank.from_files([SAMPLE], data_dir=tmp_path)
+    assert capsys.readouterr() == ("", "")
+    assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
 
 
 def test_asking_for_a_missing_language_is_an_error(tmp_path, release):
@@ -65,15 +88,31 @@ def test_gold_tags_on_request_and_changed_files_are_built_again(tmp_path, releas
     assert lengths("hungarian") == [1, 1, 1]
 
 
-def test_two_runs_may_build_the_same_files_at_once(tmp_path, monkeypatch):
+@pytest.mark.parametrize("stale", [False, True], ids=["new", "changed"])
+@pytest.mark.parametrize("moment", ["before", "midway"])
+def test_two_runs_may_build_the_same_files_at_once(tmp_path, monkeypatch, moment, stale):
+    def builder():
+        return SpmrlOracle(config=TreebankConfig(name="mine", train=str(tmp_path / "trees")), data_dir=tmp_path)
+
     def overtaken(*arguments, **options):
         monkeypatch.undo()
-        Treebank.from_files([SAMPLE], data_dir=tmp_path)
+        builder().download_and_prepare()
         return SpmrlOracle._split_generators(*arguments, **options)
 
-    monkeypatch.setattr(SpmrlOracle, "_split_generators", overtaken)
-    examples = Treebank.from_files([SAMPLE], data_dir=tmp_path).examples("train", "attardi")
+    if stale:
+        write_conll([tree_sentence([0])] * 7, tmp_path / "trees")
+        builder().download_and_prepare()
+    shutil.copy(SAMPLE, tmp_path / "trees")
+    slower = builder()
+    if moment == "before":
+        builder().download_and_prepare()
+    else:
+        monkeypatch.setattr(SpmrlOracle, "_split_generators", overtaken)
+    slower.download_and_prepare()
+    examples = Treebank(slower).examples("train", "attardi")
     assert [example.words for example in examples] == [sentence.forms for sentence in read_conll(SAMPLE)]
+    assert slower.info.metadata["counts"]["train"]["sentences"] == len(examples)
+    assert [path.name for path in (tmp_path / "spmrl_oracle/mine").iterdir()] == ["1.0.0"]
 
 
 def test_invalid_trees_are_errors_or_counted(tmp_path):
@@ -84,6 +123,7 @@ def test_invalid_trees_are_errors_or_counted(tmp_path):
     assert counts == {"train": {"sentences": 2, "invalid": 2, "attardi_underivable": 1}}
 
 
+@pytest.mark.slow
 def test_the_demo_has_the_official_split(tmp_path):
     sizes = {split: len(list(read_conll(path))) for split, path in write_demo_treebank(tmp_path).items()}
     assert sizes == {"train": 3881, "dev": 485, "test": 485}

@@ -4,12 +4,15 @@ import dataclasses
 import hashlib
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 import tensorflow_datasets as tfds
+from tqdm import tqdm
 
+from tfcharparse.data.quiet import LocalInfo, QuietBuilder, quietly
 from tfcharparse.data.spmrl import LANGUAGES, find_splits
 from tfcharparse.errors import InputError
 from tfcharparse.files import digest
@@ -39,13 +42,8 @@ class _Listed(str):
     """A name from `BUILDER_CONFIGS`. `tfds build` passes these when no config was asked for."""
 
 
-class _LocalInfo(tfds.core.DatasetInfo):
-    def initialize_from_bucket(self) -> None:
-        """TFDS would send the dataset's name to Google's bucket, which does not have it."""
-
-
-class SpmrlOracle(tfds.core.GeneratorBasedBuilder):
-    """Builds again whenever the source files have changed."""
+class SpmrlOracle(QuietBuilder):
+    """Builds again whenever the source files have changed. Several runs may build the same config at once."""
 
     VERSION = tfds.core.Version("1.0.0")
     RELEASE_NOTES = {"1.0.0": "Tokens, words, tags and trees, with actions from three oracles."}  # noqa: RUF012
@@ -60,7 +58,8 @@ class SpmrlOracle(tfds.core.GeneratorBasedBuilder):
         if isinstance(config, str) and config.endswith("-gold") and config[:-5] in LANGUAGES:
             config = TreebankConfig(name=config, language=config[:-5], gold_tags=True)
         self._sources: Sources = {}
-        self._manual_dir: str | None = None
+        self._origin: dict[str, str] = {}
+        self._arguments = {"config": config, **kwargs}
         super().__init__(config=config, **kwargs)
 
     def _info(self) -> tfds.core.DatasetInfo:
@@ -73,7 +72,7 @@ class SpmrlOracle(tfds.core.GeneratorBasedBuilder):
             "spaces": tfds.features.Tensor(shape=(None,), dtype=np.bool_, doc="Whether a space follows each token."),
             "actions": dict.fromkeys(ORACLES, text),
         }
-        return _LocalInfo(
+        return LocalInfo(
             builder=self,
             description="Dependency trees with oracle actions such as SHIFT and LEFT:nsubj. "
             "A tree that a system cannot derive has no actions for it.",
@@ -85,35 +84,52 @@ class SpmrlOracle(tfds.core.GeneratorBasedBuilder):
 
     def download_and_prepare(self, *, download_config: Any = None, **kwargs: Any) -> None:
         options = dataclasses.replace(download_config or tfds.download.DownloadConfig(), try_download_gcs=False)
-        built = dict(self.info.metadata) if self.is_prepared() else {}
+        with quietly():
+            self._prepare(options, kwargs)
+        for split, counts in self.info.metadata.get("counts", {}).items():
+            if counts["invalid"]:
+                logger.warning("%s: skipped %d sentences that are not trees", split, counts["invalid"])
+
+    def _prepare(self, options: tfds.download.DownloadConfig, kwargs: dict[str, Any]) -> None:
+        stored = self._stored_metadata()
         default_dir = Path(self.data_dir_root) / "downloads" / "manual"
-        manual_dir = Path(options.manual_dir or built.get("manual_dir") or default_dir).expanduser().resolve()
-        sources = self._find_sources(manual_dir)
-        if not sources:
-            if not built or options.manual_dir:
-                self._report_missing(manual_dir)
+        manual_dir = Path(options.manual_dir or stored.get("manual_dir") or default_dir).expanduser().resolve()
+        if sources := self._find_sources(manual_dir):
+            origin = {"manual_dir": str(manual_dir), "fingerprint": fingerprint(sources, self.builder_config)}
+            if stored and stored["fingerprint"] != origin["fingerprint"]:
+                logger.info("%s: the source files have changed; building again", self.builder_config.name)
+                with suppress(FileNotFoundError):  # another run is removing it too
+                    self.data_path.rmtree()
+            # A builder remembers the splits that it has read or written, so a new one does the work.
+            self._reopened()._build(sources, origin, options, kwargs)
+        elif options.manual_dir or not stored:
+            self._report_missing(manual_dir)
             return
-        if built and built["fingerprint"] != fingerprint(sources, self.builder_config):
-            logger.info("%s: the source files have changed; building again", self.builder_config.name)
-            self.data_path.rmtree()
-            # A builder remembers the splits that it has read, so a new one does the work.
-            options = dataclasses.replace(options, manual_dir=manual_dir)
-            fresh = type(self)(config=self.builder_config, data_dir=self.data_dir_root)
-            fresh.download_and_prepare(download_config=options, **kwargs)
-            self.info.set_splits(fresh.info.splits)
-            self.info.metadata.update(fresh.info.metadata)
-            return
-        self._sources, self._manual_dir = sources, str(manual_dir)
+        self.info.read_from_directory(self.data_dir)
+        self.info.metadata.update(self._stored_metadata())  # reading keeps the values that it had
+
+    def _build(
+        self, sources: Sources, origin: dict[str, str], options: tfds.download.DownloadConfig, kwargs: dict[str, Any]
+    ) -> None:
+        """TFDS builds in a folder of its own and renames that, or does nothing if the dataset is there."""
+        self._sources, self._origin = sources, origin
         try:
             super().download_and_prepare(download_config=options, **kwargs)
         except Exception as error:
+            if isinstance(error, OSError) and self._stored_metadata().get("fingerprint") == origin["fingerprint"]:
+                return  # the renaming failed because another run had built the same files first
             # TFDS wraps what a generator raises; the user needs only the line that names the fault.
             cause: BaseException | None = error
             while cause is not None and not isinstance(cause, InputError):
                 cause = cause.__cause__ or cause.__context__
             raise (cause or error) from None
-        for split, counts in self.info.metadata["counts"].items():
-            logger.info("%s: %s", split, ", ".join(f"{count} {name}" for name, count in counts.items()))
+
+    def _reopened(self) -> "SpmrlOracle":
+        return type(self)(**self._arguments)
+
+    def _stored_metadata(self) -> dict[str, Any]:
+        """Of the dataset as it is on disk now, which another run may have changed; empty if there is none."""
+        return dict(self._reopened().info.metadata)
 
     def _find_sources(self, manual_dir: Path) -> Sources:
         config = self.builder_config
@@ -133,16 +149,16 @@ class SpmrlOracle(tfds.core.GeneratorBasedBuilder):
         raise InputError(f"no {wanted} data in {manual_dir}; give the folder that holds SPMRL 2014 as --manual_dir")
 
     def _split_generators(self, dl_manager: Any) -> dict[str, Iterator[tuple[int, dict[str, Any]]]]:
-        self.info.metadata.update(
-            manual_dir=self._manual_dir, fingerprint=fingerprint(self._sources, self.builder_config), counts={}
-        )
+        self.info.metadata.update(self._origin, counts={})
         return {split: self._generate_examples(split) for split in self._sources}
 
     def _generate_examples(self, split: str) -> Iterator[tuple[int, dict[str, Any]]]:
         config = self.builder_config
         counts = self.info.metadata["counts"][split] = {"sentences": 0, "invalid": 0, "attardi_underivable": 0}
         for path in self._sources[split]:
-            for number, sentence in enumerate(read_conll(path, config.encoding), 1):
+            sentences = read_conll(path, config.encoding)
+            shown = tqdm(sentences, f"reading {split}", unit=" sentences", leave=False, disable=None, delay=2)
+            for number, sentence in enumerate(shown, 1):
                 if not config.skip_invalid:
                     check_tree(sentence, number, " (--skip-invalid leaves such sentences out)")
                 elif tree_fault(sentence.heads):
@@ -169,7 +185,12 @@ class SpmrlOracle(tfds.core.GeneratorBasedBuilder):
 
 def fingerprint(sources: Sources, config: TreebankConfig) -> str:
     """Changes with the files' content and with how they are read."""
-    contents = [(split, digest(path)) for split, paths in sources.items() for path in paths]
+    contents = []
+    for split, paths in sources.items():
+        for path in paths:
+            if not path.is_file():
+                raise InputError(f"{path}: not a file")
+            contents.append((split, digest(path)))
     return hashlib.sha256(repr((config.encoding, config.skip_invalid, contents)).encode()).hexdigest()
 
 

@@ -1,6 +1,5 @@
 """Training examples, read through the TFDS builder."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,8 +12,6 @@ from tfcharparse.data.example import Example
 from tfcharparse.data.spmrl import LANGUAGES
 from tfcharparse.errors import InputError
 from tfcharparse.files import PathLike
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -34,9 +31,6 @@ class Treebank:
         skip_invalid: bool = False,
     ) -> "Treebank":
         sources = {"train": [Path(path) for path in train], "dev": [Path(path) for path in dev]}
-        for path in (*sources["train"], *sources["dev"]):
-            if not path.is_file():
-                raise InputError(f"{path}: not a file")
         config = TreebankConfig(
             name="", train=[*map(str, train)], dev=[*map(str, dev)], encoding=encoding, skip_invalid=skip_invalid
         )
@@ -73,16 +67,7 @@ class Treebank:
     @classmethod
     def _build(cls, config: TreebankConfig | str, data_dir: PathLike | None, manual_dir: PathLike | None) -> "Treebank":
         builder = SpmrlOracle(config=config, data_dir=data_dir)
-        try:
-            builder.download_and_prepare(download_config=tfds.download.DownloadConfig(manual_dir=manual_dir))
-        except FileExistsError:
-            # Another run on the same files has finished building them first.
-            builder = SpmrlOracle(config=config, data_dir=data_dir)
-            if not builder.is_prepared():
-                raise
-        for split, counts in builder.info.metadata["counts"].items():
-            if counts["invalid"]:
-                logger.warning("%s: skipped %d sentences that are not trees", split, counts["invalid"])
+        builder.download_and_prepare(download_config=tfds.download.DownloadConfig(manual_dir=manual_dir))
         return cls(builder)
 
     @property
