@@ -1,6 +1,7 @@
 """Parse many files with Apache Beam. Beam's own options, such as --runner, follow the others."""
 
 import argparse
+import logging
 
 from tfcharparse.cli.common import add_by_line, add_confidence, add_encoding, check_by_line
 from tfcharparse.errors import InputError
@@ -27,14 +28,13 @@ def run(options: argparse.Namespace) -> None:
         manifest = read_manifest(find_export(options.model) / EXPORT_MANIFEST)
         if options.input in ("text", "jsonl"):
             require_tokenizer(manifest["reads_text"])
-    from apache_beam.options.pipeline_options import PipelineOptions
+    logging.disable(logging.WARNING)  # as it is imported, Beam warns that it cannot use BigQuery
+    try:
+        from tfcharparse.corpora.job import ERRORS, Job, run_job
+    finally:
+        logging.disable(logging.NOTSET)
 
-    from tfcharparse.corpora.job import ERRORS, Job, run_job
-
-    # Beam ignores an option that it does not know, which would hide a misspelt one of ours.
-    known = PipelineOptions(options.passed_on).get_all_options()
-    if unknown := [o for o in options.passed_on if o.startswith("--") and o[2:].partition("=")[0] not in known]:
-        raise InputError(f"unknown option {unknown[0]}")
     reading = options.input, options.by_line, options.confidence, options.encoding
     if failed := run_job(Job(options.model, options.pattern, options.output, *reading), options.passed_on):
-        raise InputError(f"{failed:,} bad records were left out; {ERRORS} in {options.output} lists them")
+        records = "1 bad record was" if failed == 1 else f"{failed:,} bad records were"
+        raise InputError(f"{records} left out; see {ERRORS} in {options.output}")

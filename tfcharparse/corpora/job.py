@@ -1,29 +1,32 @@
 """The corpus job: a CoNLL-U file for each input file, in its order, and a list of the records that failed."""
 
 import json
-import re
-import uuid
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 from os.path import commonprefix
-from typing import IO, Any, NamedTuple
 
 import apache_beam as beam
-import grpc
-from apache_beam.io.filesystem import CompressionTypes
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.utils.shared import Shared
 
-from tfcharparse.corpora.transform import ParseDocuments
-from tfcharparse.errors import InputError
-from tfcharparse.files import GZIP_ERRORS, as_text
+from tfcharparse.corpora import runners
+from tfcharparse.corpora.filesystems import (
+    absolute,
+    check_access,
+    create_whole,
+    delete_folder,
+    existing,
+    find_files,
+    open_bytes,
+)
+from tfcharparse.corpora.steps import File, Steps
+from tfcharparse.corpora.transform import ParserHandler
+from tfcharparse.errors import Error, InputError
 
 ERRORS = "errors.jsonl"
-PART_CHARACTERS = 1_000_000  # of input whose results a worker holds at once
-MAX_RECORD = 50_000_000  # characters
-_SENT_ID = re.compile(rb"^# sent_id = \d+$", re.MULTILINE)
+SCRATCH = ".tfcharparse-partial"
+CLAIMS = "outputs.json"  # in SCRATCH: the files that an unfinished job set out to write
 
 
 @dataclass(frozen=True)
@@ -38,151 +41,69 @@ class Job:
     confidence: bool = False
     encoding: str = "utf-8"
 
-    @property
-    def scratch(self) -> str:
-        return FileSystems.join(self.output, ".partial")
+    def path(self, *names: str) -> str:
+        """In the output folder."""
+        return FileSystems.join(absolute(self.output), *names)
 
 
-class Place(NamedTuple):
-    file: str
-    part: int
-    line: int
-    id: str | None = None
-
-
-def run_job(job: Job, beam_options: Sequence[str]) -> int:
+def run_job(job: Job, beam_flags: Sequence[str]) -> int:
     """Returns the number of records that failed."""
-    files = sorted(file.path for file in FileSystems.match([job.pattern])[0].metadata_list)
-    if not files:
-        raise InputError(f"{job.pattern}: no file matches")
-    folder = commonprefix(files).rfind("/") + 1
-    targets = {file: FileSystems.join(job.output, file[folder:] + ".conllu") for file in files}
-    errors = FileSystems.join(job.output, ERRORS)
+    pipeline = runners.new_pipeline(beam_flags)
+    for path in (job.model, job.pattern, job.output):
+        check_access(path, pipeline.options)
     # That file is written last, so a job that was cut off can simply be run again.
-    if FileSystems.exists(errors):
+    if FileSystems.exists(job.path(ERRORS)):
         raise InputError(f"{job.output} holds a finished job; choose another --output")
-    was_cut_off = FileSystems.match([FileSystems.join(job.scratch, "*")])[0].metadata_list
-    if not was_cut_off and (taken := next(filter(FileSystems.exists, targets.values()), None)):
-        raise InputError(f"{taken} exists; choose another --output")
-
-    kind = "text" if job.input == "jsonl" else job.input
-    # Beam's default runner would download a program; a later --runner overrides this one.
-    with _on_loopback(), beam.Pipeline(options=PipelineOptions(["--runner=FnApiRunner", *beam_options])) as pipeline:
-        names = pipeline | beam.Create(files)
-        read = names | beam.FlatMap(_read, job).with_outputs("failed", main="records")
-        results = read.records | beam.Reshuffle() | ParseDocuments(job.model, kind, job.by_line, job.confidence)
-        parts = (
-            results["parsed"]
-            | "By part" >> beam.GroupBy(lambda result: tuple(result[0][:2]))
-            | beam.MapTuple(lambda key, group: (key[0], (key[1], _write_part(group, job))))
-        )
-        _ = (
-            (parts, names | beam.Map(lambda file: (file, (-1, ""))))  # an empty file gets its output too
-            | "With empty files" >> beam.Flatten()
-            | beam.GroupByKey()
-            | beam.MapTuple(lambda file, group: _join_parts(group, targets[file], job))
-        )
-        failures = (read.failed, results["failed"]) | beam.Flatten() | beam.MapTuple(_describe)
-        _ = failures | beam.io.WriteToText(FileSystems.join(job.scratch, ERRORS), shard_name_template="")
-    FileSystems.rename([FileSystems.join(job.scratch, ERRORS)], [errors])
-    # A bucket takes a folder by its closing slash, where a disk would only empty it.
-    FileSystems.delete([job.scratch + "/" * bool(FileSystems.get_scheme(job.output))])
-    with FileSystems.open(errors) as stream:
+    files = _claim_outputs(job, pipeline.options)
+    _add_steps(pipeline, job, files)
+    runners.run(pipeline)
+    if not FileSystems.exists(job.path(ERRORS)):
+        raise Error(f"the job did not finish in {job.output}; do the workers see the same folder as this machine?")
+    delete_folder(job.path(SCRATCH))
+    with open_bytes(job.path(ERRORS)) as stream:
         return sum(1 for _ in stream)
 
 
-@contextmanager
-def _on_loopback() -> Iterator[None]:
-    """For worker processes, Beam's local runner listens on every interface, and has no option against it."""
-    create = grpc.server
+def _claim_outputs(job: Job, options: PipelineOptions) -> list[File]:
+    """Finds the input files and names their outputs, which may replace only what an unfinished job wrote."""
+    claims = job.path(SCRATCH, CLAIMS)
+    ours: set[str] = set()
+    if FileSystems.exists(claims):
+        with open_bytes(claims) as stream:
+            ours = set(json.load(stream))
 
-    def local_server(*arguments: Any, **options: Any) -> Any:
-        server = create(*arguments, **options)
-        listen = server.add_insecure_port
-        server.add_insecure_port = lambda address: listen(address.replace("[::]", "localhost"))
-        return server
+    # The pattern may reach into the output folder.
+    our_paths, scratch = set(map(job.path, ours)), job.path(SCRATCH) + "/"
+    matches = find_files(job.pattern)
+    names = [name for name in matches if absolute(name) not in our_paths and not absolute(name).startswith(scratch)]
+    if not names:
+        raise InputError(f"{job.pattern}: no file matches")
 
-    grpc.server = local_server
-    try:
-        yield
-    finally:
-        grpc.server = create
-
-
-def _read(file: str, job: Job) -> Iterator[Any]:
-    line = seen = 0
-    try:
-        with as_text(
-            FileSystems.open(file, compression_type=CompressionTypes.UNCOMPRESSED), file, job.encoding
-        ) as text:
-            for line, record in _records(text, whole_lines=job.input in ("tokens", "jsonl")):
-                place = Place(file, seen // PART_CHARACTERS, line)
-                seen += len(record)
-                try:
-                    record.encode()
-                    yield _from_json(place, record) if job.input == "jsonl" else (place, record)
-                except UnicodeError:
-                    yield beam.pvalue.TaggedOutput("failed", (place, f"not valid {job.encoding}"))
-                except InputError as error:
-                    yield beam.pvalue.TaggedOutput("failed", (place, str(error)))
-    except (*GZIP_ERRORS, UnicodeError, InputError) as error:
-        yield beam.pvalue.TaggedOutput("failed", (Place(file, 0, line + 1), f"cannot read the rest: {error}"))
+    folder = commonprefix(names).rfind("/") + 1
+    outputs = [name[folder:] + ".conllu" for name in names]
+    if any(".." in output.split("/") for output in outputs):
+        raise InputError(f"{job.pattern}: .. after a wildcard would put files outside the output folder")
+    if taken := existing(job.output, set(outputs) - ours):
+        raise InputError(f"{FileSystems.join(job.output, min(taken))} exists; choose another --output")
+    with create_whole(claims, job.path(SCRATCH), options) as stream:
+        stream.write(json.dumps(sorted(ours.union(outputs))).encode())
+    return [File(number, name, absolute(name), job.path(outputs[number])) for number, name in enumerate(names)]
 
 
-def _records(text: IO[str], whole_lines: bool) -> Iterator[tuple[int, str]]:
-    """Lines, or runs of lines between blank ones, each with the number of its first."""
-    lines: list[str] = []
-    size = 0
-    for number in count(1):
-        line = text.readline(MAX_RECORD + 1)
-        if (size := size + len(line)) > MAX_RECORD:
-            raise InputError(f"a record has over {MAX_RECORD:,} characters")
-        is_blank = not line.lstrip("\ufeff").strip()
-        lines += [] if is_blank else [line.lstrip("\ufeff")]
-        if is_blank or whole_lines:
-            if lines:
-                yield number - len(lines) + (not is_blank), "".join(lines)
-            lines, size = [], 0
-        if not line:
-            return
-
-
-def _from_json(place: Place, line: str) -> tuple[Place, str]:
-    try:
-        record = json.loads(line)
-        name = str(record.get("id", place.line))
-        (name + record["text"]).encode()
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise InputError('expected a JSON object such as {"id": "a1", "text": "..."}') from None
-    if not name.isprintable() or name.split() != [name]:
-        raise InputError("an id cannot be empty or hold spaces")
-    return place._replace(id=name), record["text"]
-
-
-def _write_part(results: Iterable[tuple[Place, str]], job: Job) -> str:
-    path = FileSystems.join(job.scratch, uuid.uuid4().hex)
-    with FileSystems.create(path) as stream:
-        for place, conllu in sorted(results, key=lambda result: result[0].line):
-            stream.write((f"# newdoc id = {place.id}\n{conllu}" if place.id and conllu else conllu).encode())
-    return path
-
-
-def _join_parts(parts: Iterable[tuple[int, str]], target: str, job: Job) -> None:
-    numbers, scratch = count(1), FileSystems.join(job.scratch, uuid.uuid4().hex)
-    with FileSystems.create(scratch) as stream:
-        for _, path in sorted(parts)[1:]:
-            with FileSystems.open(path) as part:
-                content = part.read()
-            if job.input in ("text", "jsonl"):
-                content = _SENT_ID.sub(lambda _: b"# sent_id = %d" % next(numbers), content)
-            stream.write(content)
-    with suppress(OSError):  # it may exist
-        FileSystems.mkdirs(FileSystems.split(target)[0])
-    FileSystems.rename([scratch], [target])
-
-
-def _describe(place: Place, reason: str) -> str:
-    """A reader's reason starts with the line within the record."""
-    within = re.match(r"(\d+): (.*)", reason)
-    line, reason = (place.line + int(within[1]) - 1, within[2]) if within else (place.line, reason)
-    return json.dumps({"file": place.file, "line": line, "id": place.id, "error": reason})
+def _add_steps(pipeline: beam.Pipeline, job: Job, files: list[File]) -> None:
+    kind = "text" if job.input == "jsonl" else job.input
+    handler = ParserHandler(absolute(job.model), kind, job.by_line, job.confidence)
+    handler.worker_options = runners.options_for_workers(pipeline)
+    steps = Steps(handler, job.input, job.encoding, job.path(SCRATCH), job.path(ERRORS), pipeline.options, Shared())
+    # One plain chain: Dask's runner mixes up tagged outputs, runs only a pipeline's last branch, and skips Reshuffle.
+    _ = (
+        pipeline
+        | "Files" >> beam.Create(files)
+        | "Split" >> beam.FlatMap(steps.split)
+        | "Spread the parts" >> beam.GroupByKey()
+        | "Parse" >> beam.MapTuple(steps.parse)
+        | "By file" >> beam.GroupByKey()
+        | "Join" >> beam.MapTuple(steps.join)
+        | "All files" >> beam.GroupByKey()
+        | "List errors" >> beam.MapTuple(steps.list_errors)
+    )

@@ -1,7 +1,8 @@
 """A Beam transform that parses documents."""
 
-import shutil
+import atexit
 import tempfile
+import weakref
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
@@ -10,8 +11,11 @@ from typing import Any, NamedTuple
 import apache_beam as beam
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.ml.inference.base import KeyedModelHandler, ModelHandler, RunInference
+from apache_beam.options.pipeline_options import PipelineOptions
 
 import tfcharparse
+from tfcharparse.corpora.filesystems import download_model, is_local, require_client
+from tfcharparse.corpora.runners import options_for_workers
 from tfcharparse.errors import InputError
 from tfcharparse.inference.parser import Parser
 from tfcharparse.storage.manifest import require_tokenizer
@@ -34,13 +38,20 @@ class ParserHandler(ModelHandler[str | bytes, Outcome, Parser]):
     def __init__(self, model: str, input: str, by_line: bool, confidence: bool) -> None:
         super().__init__()
         self.model, self.input, self.by_line, self.confidence = model, input, by_line, confidence
+        self.worker_options: PipelineOptions | None = None
+
+    def prepare_worker(self) -> None:
+        if self.worker_options is not None:
+            FileSystems.set_options(self.worker_options)
 
     def load_model(self) -> Parser:
-        # The runner decides how many batches run at once.
-        if FileSystems.get_scheme(self.model) is None:
-            return tfcharparse.load(self.model, workers=1)
+        self.prepare_worker()
         with tempfile.TemporaryDirectory() as folder:
-            return tfcharparse.load(_download(self.model, Path(folder)), workers=1)
+            path = self.model if is_local(self.model) else download_model(self.model, Path(folder))
+            parser = tfcharparse.load(path, workers=1)  # the runner decides how many batches run at once
+        # Beam keeps a model until Python exits, and a session that outlives TensorFlow's modules prints a traceback.
+        atexit.register(_close, weakref.ref(parser))
+        return parser
 
     def batch_elements_kwargs(self) -> dict[str, Any]:
         return {
@@ -88,16 +99,30 @@ class ParseDocuments(beam.PTransform):
         super().__init__()
         if input != "text" and input not in READERS:
             raise InputError(f"unknown input {input!r}; choose from text, {', '.join(READERS)}")
+        require_client(str(model))
         self.handler = ParserHandler(str(model), input, by_line, confidence)
 
     def expand(self, documents: beam.PCollection) -> Any:
+        self.handler.worker_options = options_for_workers(documents.pipeline)
         outcomes = documents | RunInference(KeyedModelHandler(self.handler))
-        routed = outcomes | "Route" >> beam.FlatMapTuple(_route).with_outputs("failed", main="parsed")
-        return {"parsed": routed.parsed, "failed": routed.failed}
+        # Not tagged outputs, which Dask's runner pours together.
+        return {
+            "parsed": outcomes | "Parsed" >> beam.FlatMapTuple(_if_parsed),
+            "failed": outcomes | "Failed" >> beam.FlatMapTuple(_if_failed),
+        }
 
 
-def _route(key: Any, outcome: Outcome) -> Iterable[Any]:
-    yield beam.pvalue.TaggedOutput("failed", (key, outcome.error)) if outcome.error else (key, outcome.conllu)
+def _close(reference: weakref.ref[Parser]) -> None:
+    if parser := reference():
+        parser.close()
+
+
+def _if_parsed(key: Any, outcome: Outcome) -> list[tuple[Any, str]]:
+    return [] if outcome.error else [(key, outcome.conllu)]
+
+
+def _if_failed(key: Any, outcome: Outcome) -> list[tuple[Any, str]]:
+    return [(key, outcome.error)] if outcome.error else []
 
 
 def _decoded(document: object) -> str:
@@ -107,14 +132,3 @@ def _decoded(document: object) -> str:
         return (document.encode() if isinstance(document, str) else document).decode()
     except UnicodeError:
         raise InputError("not valid UTF-8") from None
-
-
-def _download(source: str, folder: Path) -> Path:
-    source = source.rstrip("/") + "/"
-    for file in FileSystems.match([source + "**"])[0].metadata_list:
-        target = (folder / file.path.removeprefix(source)).resolve()
-        if not file.path.endswith("/") and target.is_relative_to(folder.resolve()):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with FileSystems.open(file.path) as remote, target.open("wb") as local:
-                shutil.copyfileobj(remote, local)
-    return folder
