@@ -73,6 +73,7 @@ class Cluster:
         self.stack, self.log = stack, stack.enter_context((scratch / "cluster.log").open("w"))
         s3_port, dask_port = free_port(), free_port()
         endpoint, address = f"http://127.0.0.1:{s3_port}", f"tcp://127.0.0.1:{dask_port}"
+        os.environ["AWS_ENDPOINT_URL"] = endpoint  # a worker that loses its options still stays on this machine
         local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         self.start("moto.server", "--host", "127.0.0.1", "--port", s3_port)
         self.start("dask", "scheduler", "--port", dask_port, *local)

@@ -7,7 +7,9 @@ import time
 import apache_beam as beam
 import psutil
 import pytest
+from apache_beam.io.filesystems import FileSystems
 from apache_beam.io.localfilesystem import LocalFileSystem
+from apache_beam.options.value_provider import RuntimeValueProvider
 from apache_beam.testing.util import assert_that, equal_to
 
 from tests.helpers import BIN, cli, text_of, trees
@@ -49,15 +51,21 @@ def names_in(folder):
 
 
 @pytest.fixture
-def corpus(bilstm_model, text_parser, tmp_path, monkeypatch):
-    """Runs the command in `tmp_path`, with the model already loaded."""
+def loaded(text_parser, monkeypatch):
+    """Spares the commands the loading of the model."""
+    monkeypatch.setattr(transform.tfcharparse, "load", lambda *_, **__: text_parser)
+    monkeypatch.setattr(text_parser, "close", lambda: None)
+
+
+@pytest.fixture
+def corpus(bilstm_model, loaded, tmp_path, monkeypatch):
+    """Runs the command in `tmp_path`."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(transform.ParserHandler, "load_model", lambda _: text_parser)
     return lambda pattern, *options: cli("corpus", bilstm_model, pattern, "--output", "out", *options)
 
 
 @pytest.fixture
-def parse(bilstm_model, tmp_path):
+def parse(bilstm_model, loaded, tmp_path):
     """What `parse` makes of some bytes."""
 
     def run(content, *options):
@@ -77,6 +85,7 @@ def s3(monkeypatch):
     server = moto.ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
     url = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    monkeypatch.setenv("AWS_ENDPOINT_URL", url)  # even a client that loses its options stays here
     client = boto3.client("s3", "us-east-1", endpoint_url=url, aws_access_key_id="x", aws_secret_access_key="x")
     client.create_bucket(Bucket="texts")
     keys = ["--s3_access_key_id", "x", "--s3_secret_access_key", "x"]
@@ -100,20 +109,19 @@ def test_the_transform_keeps_keys_sets_bad_documents_aside_and_loads_once(bilstm
     assert len(loads) == 1
 
 
-def test_two_worker_processes_listen_on_loopback_and_give_the_output_of_parse(bilstm_model, toy, tmp_path):
+def test_two_worker_processes_listen_on_loopback_and_give_the_output_of_parse(bilstm_model, parse, toy, tmp_path):
     workers = ["--direct_num_workers", 2, "--direct_running_mode", "multi_processing"]
-    arguments = ["corpus", bilstm_model, toy / "*.txt", "--input", "tokens", "--output", tmp_path, *workers]
+    arguments = ["corpus", bilstm_model, toy / "*.txt", "--input", "tokens", "--output", tmp_path / "out", *workers]
     process = psutil.Popen([BIN / "tfcharparse", *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     hosts = set()
     while not hosts and process.poll() is None:
         time.sleep(0.2)
         hosts = {link.laddr.ip for link in process.net_connections() if link.status == psutil.CONN_LISTEN}
     assert hosts and hosts <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
-    output, messages = process.communicate()
-    assert (output, process.returncode) == (b"", 0) and b"Traceback" not in messages
-    assert cli("parse", bilstm_model, toy / "text.txt", "--input", "tokens", "-o", tmp_path / "expected") == 0
-    assert (tmp_path / "text.txt.conllu").read_bytes() == (tmp_path / "expected").read_bytes()
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["errors.jsonl", "expected", "text.txt.conllu"]
+    assert (*process.communicate(), process.returncode) == (b"", b"", 0)
+    expected = parse((toy / "text.txt").read_bytes(), "--input", "tokens")
+    assert (tmp_path / "out/text.txt.conllu").read_bytes() == expected
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["errors.jsonl", "text.txt.conllu"]
 
 
 def test_each_file_keeps_its_order_and_bad_records_are_listed(corpus, parse, gold, tmp_path, monkeypatch, capfd):
@@ -234,8 +242,18 @@ def test_steps_that_run_twice_double_nothing(corpus, parse, toy, tmp_path, monke
     assert [line for _, line, _ in errors(tmp_path / "out")] == [1]
 
 
-def test_s3(corpus, parse, s3, capfd):
+def test_s3(corpus, parse, s3, monkeypatch, capfd):
     client, options = s3
+    split = steps.Steps.split
+    monkeypatch.setattr(transform, "_THIS_PROCESS", "this one")
+
+    def split_in_a_new_process(self, file):
+        transform._THIS_PROCESS = "another"
+        FileSystems.set_options(None)
+        RuntimeValueProvider.set_runtime_options(None)
+        return split(self, file)
+
+    monkeypatch.setattr(steps.Steps, "split", split_in_a_new_process)
     for name, content in {"in/a\\b.txt": b"ebok fudik", "in/c/empty.txt": b"", "in/other": b"az"}.items():
         client.put_object(Bucket="texts", Key=name, Body=content)
     assert corpus("s3://texts/in/**/*.txt", "--input", "tokens", "--output", "s3://texts/run[1]", *options) == 0

@@ -93,8 +93,8 @@ def _claim_outputs(job: Job, options: PipelineOptions) -> list[File]:
 def _add_steps(pipeline: beam.Pipeline, job: Job, files: list[File]) -> None:
     kind = "text" if job.input == "jsonl" else job.input
     handler = ParserHandler(absolute(job.model), kind, job.by_line, job.confidence)
-    handler.worker_options = runners.options_for_workers(pipeline)
-    steps = Steps(handler, job.input, job.encoding, job.path(SCRATCH), job.path(ERRORS), pipeline.options, Shared())
+    handler.options = pipeline.options
+    steps = Steps(handler, job.input, job.encoding, job.path(SCRATCH), job.path(ERRORS), Shared())
     # One plain chain: Dask's runner mixes up tagged outputs, runs only a pipeline's last branch, and skips Reshuffle.
     _ = (
         pipeline

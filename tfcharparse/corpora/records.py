@@ -24,8 +24,8 @@ class Record(NamedTuple):
     starts_paragraph: bool = True
 
 
-def read_records(text: IO[str], input: str, by_line: bool) -> Iterator[Record]:
-    lines = _lines(text)
+def read_records(text: IO[str], encoding: str, input: str, by_line: bool) -> Iterator[Record]:
+    lines = _lines(text, encoding)
     if input == "jsonl":
         return _documents(_each_line(lines))
     if input == "tokens" or by_line:
@@ -33,7 +33,7 @@ def read_records(text: IO[str], input: str, by_line: bool) -> Iterator[Record]:
     return _blocks(lines, has_comments=input == "conllu")
 
 
-def _lines(text: IO[str]) -> Iterator[Record]:
+def _lines(text: IO[str], encoding: str) -> Iterator[Record]:
     """A record for every line. A blank line's has neither text nor error."""
     for number in count(1):
         try:
@@ -48,7 +48,7 @@ def _lines(text: IO[str]) -> Iterator[Record]:
         if len(line) > MAX_RECORD:
             yield _too_long(number)
         elif _SURROGATE.search(line):
-            yield Record(number, error=f"not valid {text.encoding}; give the file's encoding with --encoding")
+            yield Record(number, error=f"not valid {encoding}; give the file's encoding with --encoding")
         else:
             yield Record(number, line.lstrip("\ufeff") if _NOT_BLANK.search(line) else "")
 

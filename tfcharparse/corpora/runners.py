@@ -2,6 +2,9 @@
 
 import logging
 import re
+import shlex
+import sys
+import threading
 from argparse import ArgumentParser
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -9,7 +12,9 @@ from typing import Any
 
 import apache_beam as beam
 import grpc
-from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
+from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from apache_beam.transforms.environments import SubprocessSDKEnvironment
 
 from tfcharparse.errors import Error, InputError
 from tfcharparse.extras import require
@@ -18,6 +23,7 @@ DASK_RUNNER = "apache_beam.runners.dask.dask_runner.DaskRunner"  # Beam does not
 DASK_PARTITIONS = 256
 # Their job servers define further options, which Beam passes on.
 PORTABLE_RUNNERS = ("flink", "spark", "portable")
+_NOISE = re.compile(r"Traceback \(most recent call last\)|No semi_persistent_directory")
 
 
 def new_pipeline(flags: Sequence[str]) -> beam.Pipeline:
@@ -31,10 +37,21 @@ def new_pipeline(flags: Sequence[str]) -> beam.Pipeline:
         require("google.cloud.storage", "gcs")
     if runner not in PORTABLE_RUNNERS:
         _refuse_unknown(flags)
+    options = PipelineOptions(flags)
     try:
-        return beam.Pipeline(options=PipelineOptions(flags))
+        return beam.Pipeline(_quiet_runner(options) if runner == "fnapi" else None, options)
     except ValueError as error:
         raise InputError(" ".join(str(error).split())) from None
+
+
+def _quiet_runner(options: PipelineOptions) -> FnApiRunner:
+    local = options.view_as(DirectOptions)
+    if local.direct_running_mode != "multi_processing":
+        return FnApiRunner()
+    local.direct_running_mode = None  # or Beam would start its own workers in place of these
+    # A worker sends its log and its errors to this process, so it need not print them too.
+    command = f"{shlex.quote(sys.executable)} -m apache_beam.runners.worker.sdk_worker_main 2>/dev/null"
+    return FnApiRunner(SubprocessSDKEnvironment.from_command_string(command))
 
 
 def _dask_flags(flags: list[str]) -> list[str]:
@@ -60,39 +77,45 @@ def _refuse_unknown(flags: list[str]) -> None:
     PipelineOptions(flags).get_all_options(add_extra_args_fn=check)
 
 
-def options_for_workers(pipeline: beam.Pipeline) -> PipelineOptions | None:
-    """What a worker must give to `FileSystems.set_options`. Beam does that itself on most runners, but not on Dask."""
-    return None if pipeline.runner.is_fnapi_compatible() else pipeline.options
-
-
 def run(pipeline: beam.Pipeline) -> None:
-    try:
-        with _on_loopback(), _without_tracebacks():
+    with _on_loopback(), _without_noise() as from_threads:
+        try:
             result = pipeline.run()
             with getattr(result, "client", nullcontext()):  # Dask's runner leaves its client open
                 result.wait_until_finish()
-    except Exception as error:
-        # What a worker raised comes back in a type of the runner's choice, often as the text of a traceback.
-        last_line = str(error).strip().rpartition("\n")[2] or type(error).__name__
-        reason = re.sub(r"^([\w.]+Error: )+| \[while running .*", "", last_line)
-        raise Error(f"the job failed: {reason}") from error
+        except Exception as error:
+            # Only a thread of the local runner knows that a worker process has died.
+            reasons = dict.fromkeys(filter(None, map(_reason, [error, *from_threads])))
+            raise Error(f"the job failed: {'; '.join(reasons) or type(error).__name__}") from error
+
+
+def _reason(error: object) -> str:
+    """What a worker raised comes back in a type of the runner's choice, often as the text of a traceback."""
+    last_line = str(error).strip().rpartition("\n")[2]
+    return re.sub(r"^([\w.]+Error: )+| \[while running .*", "", last_line).removesuffix(".")
 
 
 @contextmanager
-def _without_tracebacks() -> Iterator[None]:
-    """Beam logs the traceback of each error that it goes on to raise, and of streams that close as a job ends."""
+def _without_noise() -> Iterator[list[object]]:
+    """Beam shows a traceback for each error that it goes on to raise, and for streams that close as a job ends.
 
-    def has_none(record: logging.LogRecord) -> bool:
-        return not record.exc_info and "Traceback (most recent call last)" not in record.getMessage()
+    Yields a list that collects the errors of threads.
+    """
 
-    handlers = list(logging.getLogger().handlers)
+    def is_useful(record: logging.LogRecord) -> bool:
+        return not record.exc_info and not _NOISE.search(record.getMessage())
+
+    errors: list[object] = []
+    handlers, hook = list(logging.getLogger().handlers), threading.excepthook
+    threading.excepthook = lambda failure: errors.append(failure.exc_value)
     for handler in handlers:
-        handler.addFilter(has_none)
+        handler.addFilter(is_useful)
     try:
-        yield
+        yield errors
     finally:
+        threading.excepthook = hook
         for handler in handlers:
-            handler.removeFilter(has_none)
+            handler.removeFilter(is_useful)
 
 
 @contextmanager

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from itertools import count
 from typing import IO
 
-from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.utils.shared import Shared
 
 from tfcharparse.corpora.filesystems import create_whole, is_local, new_name, open_bytes
@@ -52,7 +51,6 @@ class Steps:
     encoding: str
     scratch: str
     errors: str
-    options: PipelineOptions
     model: Shared  # one for each worker process
 
     def split(self, file: File) -> Iterator[tuple[tuple[int, int], Part]]:
@@ -85,7 +83,7 @@ class Steps:
         self.handler.prepare_worker()
         parts = [part for _, part in sorted({part.number: part for part in group}.items())]
         sentence_numbers = count(1)
-        with create_whole(parts[0].file.target, self.scratch, self.options) as output:
+        with create_whole(parts[0].file.target, self.scratch, self.handler.options) as output:
             for part in parts:
                 content = _content(part.path)
                 if self.input in ("text", "jsonl"):
@@ -95,7 +93,7 @@ class Steps:
 
     def list_errors(self, _: None, group: Iterable[tuple[int, list[str]]]) -> None:
         self.handler.prepare_worker()
-        with create_whole(self.errors, self.scratch, self.options) as output:
+        with create_whole(self.errors, self.scratch, self.handler.options) as output:
             for _number, paths in sorted(dict(group).items()):
                 output.writelines(map(_content, paths))
 
@@ -108,11 +106,11 @@ class Steps:
             yield Record(1, error=f"cannot open the file: {error.strerror}")
             return
         with binary, as_text(binary, file.source, self.encoding) as text:
-            yield from read_records(text, self.input, self.handler.by_line)
+            yield from read_records(text, self.encoding, self.input, self.handler.by_line)
 
     def _write(self, content: bytes) -> str:
         path = new_name(self.scratch)
-        with create_whole(path, self.scratch, self.options) as stream:
+        with create_whole(path, self.scratch, self.handler.options) as stream:
             stream.write(content)
         return path
 

@@ -2,6 +2,7 @@
 
 import atexit
 import tempfile
+import uuid
 import weakref
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -15,7 +16,6 @@ from apache_beam.options.pipeline_options import PipelineOptions
 
 import tfcharparse
 from tfcharparse.corpora.filesystems import download_model, is_local, require_client
-from tfcharparse.corpora.runners import options_for_workers
 from tfcharparse.errors import InputError
 from tfcharparse.inference.parser import Parser
 from tfcharparse.storage.manifest import require_tokenizer
@@ -25,6 +25,7 @@ from tfcharparse.treebank.tokens import read_token_lines
 
 READERS = {"conllu": read_sentences, "tokens": read_token_lines}
 BATCH_CHARACTERS = 150_000
+_THIS_PROCESS = uuid.uuid4()
 
 
 class Outcome(NamedTuple):
@@ -38,11 +39,13 @@ class ParserHandler(ModelHandler[str | bytes, Outcome, Parser]):
     def __init__(self, model: str, input: str, by_line: bool, confidence: bool) -> None:
         super().__init__()
         self.model, self.input, self.by_line, self.confidence = model, input, by_line, confidence
-        self.worker_options: PipelineOptions | None = None
+        self.options = PipelineOptions([])  # the pipeline's, once there is one
+        self._made_in = _THIS_PROCESS
 
     def prepare_worker(self) -> None:
-        if self.worker_options is not None:
-            FileSystems.set_options(self.worker_options)
+        """Dask and the local runner tell their worker processes no options, not even where the S3 server is."""
+        if self._made_in != _THIS_PROCESS:
+            FileSystems.set_options(self.options)
 
     def load_model(self) -> Parser:
         self.prepare_worker()
@@ -103,7 +106,7 @@ class ParseDocuments(beam.PTransform):
         self.handler = ParserHandler(str(model), input, by_line, confidence)
 
     def expand(self, documents: beam.PCollection) -> Any:
-        self.handler.worker_options = options_for_workers(documents.pipeline)
+        self.handler.options = documents.pipeline.options
         outcomes = documents | RunInference(KeyedModelHandler(self.handler))
         # Not tagged outputs, which Dask's runner pours together.
         return {
