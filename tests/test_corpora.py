@@ -184,6 +184,28 @@ def test_comments_that_a_blank_line_cuts_off_stay_with_the_next_sentence(corpus,
     assert (tmp_path / "out/in.conllu").read_bytes() == parse(content)
 
 
+PLUS = "# global.columns = FORM ID UPOS DEPS NE\n"
+PLUS_SENTENCE = "az\t1\tMINE\t2:det\tO\nebok\t2\t_\t0:root\tB\n\n"
+
+
+@pytest.mark.parametrize("options", [[], ["--keep", "upos,deps", "--confidence"]])
+def test_conllu_plus_and_kept_columns_are_as_in_parse(corpus, parse, tmp_path, monkeypatch, options):
+    monkeypatch.setattr(steps, "PART_CHARACTERS", 60)
+    content = (PLUS + PLUS_SENTENCE * 5 + "# global.columns = FORM\n" + "#ebok\n\nfudik\n\n" * 2).encode()
+    write(tmp_path, {"in": content})
+    assert corpus("in", *options) == 0
+    assert (tmp_path / "out/in.conllu").read_bytes() == parse(content, *options)
+    assert ("MINE\t" in (tmp_path / "out/in.conllu").read_text()) == bool(options)
+
+
+def test_the_columns_are_declared_even_if_the_first_sentence_is_bad(corpus, parse, tmp_path):
+    bad = PLUS_SENTENCE.replace("\t2\t", "\t7\t")
+    write(tmp_path, {"in": (PLUS + bad + PLUS_SENTENCE + bad + PLUS_SENTENCE).encode()})
+    assert corpus("in") == 1
+    assert [line for _, line, _ in errors(tmp_path / "out")] == [3, 9]
+    assert (tmp_path / "out/in.conllu").read_bytes() == parse((PLUS + PLUS_SENTENCE * 2).encode())
+
+
 def test_no_file_is_passed_over_whatever_its_name(corpus, tmp_path):
     names = ["a\\b", "c[1]", ".hidden", "line\nbreak", "not-utf8-\udcff", "x.bz2"]
     write(tmp_path / "in", dict.fromkeys(names, b"ebok fudik"))
@@ -296,6 +318,8 @@ def test_beams_own_options_are_taken(corpus, tmp_path):
         (["absent*"], "no file matches"),
         (["a", "b"], "give one PATTERN"),
         (["a", "--confidenc"], "unknown option --confidenc"),
+        (["a", "--keep", "head"], "cannot keep 'head'"),
+        (["a", "--keep", "upos", "--input", "text"], "only conllu input"),
         (["a", "--runner", "Slow"], "Unexpected pipeline runner"),
         (["a", "--runner", "DaskRunner"], "the `dask` extra"),
         (["s3://texts/a"], "the `s3` extra"),

@@ -14,6 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", required=True, metavar="DIR", help="gets a .conllu file for each input file")
     parser.add_argument("--input", choices=["conllu", "tokens", "text", "jsonl"], default="conllu")
     add_by_line(parser)
+    parser.add_argument("--keep", action="append", default=[], metavar="COLUMNS", help="as in parse")
     add_confidence(parser)
     add_encoding(parser)
     parser.allow_abbrev = False
@@ -34,7 +35,7 @@ def run(options: argparse.Namespace) -> None:
     finally:
         logging.disable(logging.NOTSET)
 
-    reading = options.input, options.by_line, options.confidence, options.encoding
+    reading = options.input, options.by_line, options.confidence, options.encoding, ",".join(options.keep)
     if failed := run_job(Job(options.model, options.pattern, options.output, *reading), options.passed_on):
         records = "1 bad record was" if failed == 1 else f"{failed:,} bad records were"
         raise InputError(f"{records} left out; see {ERRORS} in {options.output}")

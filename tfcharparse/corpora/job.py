@@ -40,6 +40,7 @@ class Job:
     by_line: bool = False
     confidence: bool = False
     encoding: str = "utf-8"
+    keep: str = ""  # with commas between the columns
 
     def path(self, *names: str) -> str:
         """In the output folder."""
@@ -49,13 +50,15 @@ class Job:
 def run_job(job: Job, beam_flags: Sequence[str]) -> int:
     """Returns the number of records that failed."""
     pipeline = runners.new_pipeline(beam_flags)
+    kind = "text" if job.input == "jsonl" else job.input
+    handler = ParserHandler(absolute(job.model), kind, job.by_line, job.confidence, job.keep)
+    handler.options = pipeline.options
     for path in (job.model, job.pattern, job.output):
         check_access(path, pipeline.options)
     # That file is written last, so a job that was cut off can simply be run again.
     if FileSystems.exists(job.path(ERRORS)):
         raise InputError(f"{job.output} holds a finished job; choose another --output")
-    files = _claim_outputs(job, pipeline.options)
-    _add_steps(pipeline, job, files)
+    _add_steps(pipeline, job, handler, _claim_outputs(job, pipeline.options))
     runners.run(pipeline)
     if not FileSystems.exists(job.path(ERRORS)):
         raise Error(f"the job did not finish in {job.output}; do the workers see the same folder as this machine?")
@@ -90,10 +93,7 @@ def _claim_outputs(job: Job, options: PipelineOptions) -> list[File]:
     return [File(number, name, absolute(name), job.path(outputs[number])) for number, name in enumerate(names)]
 
 
-def _add_steps(pipeline: beam.Pipeline, job: Job, files: list[File]) -> None:
-    kind = "text" if job.input == "jsonl" else job.input
-    handler = ParserHandler(absolute(job.model), kind, job.by_line, job.confidence)
-    handler.options = pipeline.options
+def _add_steps(pipeline: beam.Pipeline, job: Job, handler: ParserHandler, files: list[File]) -> None:
     steps = Steps(handler, job.input, job.encoding, job.path(SCRATCH), job.path(ERRORS), Shared())
     # One plain chain: Dask's runner mixes up tagged outputs, runs only a pipeline's last branch, and skips Reshuffle.
     _ = (

@@ -8,6 +8,7 @@ from typing import IO, NamedTuple
 
 from tfcharparse.errors import InputError
 from tfcharparse.files import GZIP_ERRORS
+from tfcharparse.treebank.columns import declared_columns
 
 MAX_RECORD = 50_000_000  # characters
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -22,6 +23,7 @@ class Record(NamedTuple):
     error: str = ""
     id: str | None = None
     starts_paragraph: bool = True
+    declaration: str = ""  # the `# global.columns` line that holds here, if it stood in an earlier record
 
 
 def read_records(text: IO[str], encoding: str, input: str, by_line: bool) -> Iterator[Record]:
@@ -30,7 +32,7 @@ def read_records(text: IO[str], encoding: str, input: str, by_line: bool) -> Ite
         return _documents(_each_line(lines))
     if input == "tokens" or by_line:
         return _each_line(lines)
-    return _blocks(lines, has_comments=input == "conllu")
+    return _blocks(lines, is_conll=input == "conllu")
 
 
 def _lines(text: IO[str], encoding: str) -> Iterator[Record]:
@@ -69,26 +71,37 @@ def _each_line(lines: Iterable[Record]) -> Iterator[Record]:
             starts_paragraph = True
 
 
-def _blocks(lines: Iterable[Record], has_comments: bool) -> Iterator[Record]:
+def _blocks(lines: Iterable[Record], is_conll: bool) -> Iterator[Record]:
     """A record for each run of lines between blank ones. One with a bad line is reported at that line."""
     texts: list[str] = []
     fault: Record | None = None
     first = size = 0
     has_content = False
+    inherited = latest = ""  # declarations of columns
     for line in lines:
         if line.text or line.error:
             first = first or line.line
-            has_content = has_content or not (has_comments and line.text.startswith("#"))
+            has_content = has_content or not (is_conll and line.text.startswith("#"))
+            if is_conll and _declares_columns(line.text):
+                inherited, latest = "", line.text
         elif has_content:
-            yield fault or Record(first, "".join(texts))
+            yield fault or Record(first, "".join(texts), declaration=inherited)
             texts, fault, first, size, has_content = [], None, 0, 0, False
+            inherited = latest
         # As in `read_sentences`, comments that a blank line cuts off stay with the next sentence.
         if first and not fault:
             texts.append(line.text or "\n")
             size += len(texts[-1])
             fault = line if line.error else _too_long(first) if size > MAX_RECORD else None
     if first:
-        yield fault or Record(first, "".join(texts))
+        yield fault or Record(first, "".join(texts), declaration=inherited)
+
+
+def _declares_columns(line: str) -> bool:
+    try:
+        return declared_columns(line) is not None
+    except InputError:
+        return True  # so that no later record is read with the wrong columns
 
 
 def _documents(lines: Iterable[Record]) -> Iterator[Record]:

@@ -22,6 +22,8 @@ from tfcharparse.inference.documents import NEW_PARAGRAPH
 
 PART_CHARACTERS = 500_000  # of input, which a worker parses in one go
 _SENT_ID = re.compile(rb"^# sent_id = \d+$", re.MULTILINE)
+# A record that was lent its file's declaration of columns gives it back with ? in front, which no other line has.
+_DECLARATION = re.compile(rb"^(?P<lent>\?)?(?P<line>#[# \t]*global\.columns[# \t]*=.*\n)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ class Steps:
         parser = self.model.acquire(self.handler.load_model)
         blocks, errors = [], [_describe(part.file, record, record.error) for record in records if record.error]
         for batch in _in_groups((record for record in records if not record.error), BATCH_CHARACTERS):
-            outcomes = self.handler.run_inference([record.text for record in batch], parser)
+            outcomes = self.handler.run_inference([record.declaration + record.text for record in batch], parser)
             for record, outcome in zip(batch, outcomes, strict=True):
                 if outcome.error:
                     errors.append(_describe(part.file, record, outcome.error))
@@ -82,13 +84,9 @@ class Steps:
         """Writes a file's output, and passes on where its bad records are listed."""
         self.handler.prepare_worker()
         parts = [part for _, part in sorted({part.number: part for part in group}.items())]
-        sentence_numbers = count(1)
+        contents = (_content(part.path) for part in parts)
         with create_whole(parts[0].file.target, self.scratch, self.handler.options) as output:
-            for part in parts:
-                content = _content(part.path)
-                if self.input in ("text", "jsonl"):
-                    content = _SENT_ID.sub(lambda _: b"# sent_id = %d" % next(sentence_numbers), content)
-                output.write(content)
+            output.writelines(_renumbered(contents) if self.input in ("text", "jsonl") else _declared_once(contents))
         return None, (file_number, [part.errors for part in parts if part.errors])
 
     def list_errors(self, _: None, group: Iterable[tuple[int, list[str]]]) -> None:
@@ -135,12 +133,33 @@ def _in_groups(records: Iterable[Record], characters: int) -> Iterator[list[Reco
 
 def _conllu(record: Record, outcome: Outcome) -> str:
     """A record was parsed as a whole document; this puts it back into its place."""
+    if record.declaration:
+        return "?" + outcome.conllu
     conllu = outcome.conllu if record.starts_paragraph else outcome.conllu.removeprefix(NEW_PARAGRAPH[1] + "\n")
     return f"# newdoc id = {record.id}\n{conllu}" if record.id and conllu else conllu
 
 
+def _renumbered(contents: Iterable[bytes]) -> Iterator[bytes]:
+    numbers = count(1)
+    return (_SENT_ID.sub(lambda _: b"# sent_id = %d" % next(numbers), content) for content in contents)
+
+
+def _declared_once(contents: Iterable[bytes]) -> Iterator[bytes]:
+    """Drops each lent declaration, unless the record that lent it was left out."""
+    current = b""
+
+    def replace(match: re.Match[bytes]) -> bytes:
+        nonlocal current
+        earlier, current = current, match["line"]
+        return b"" if match["lent"] and current == earlier else current
+
+    return (_DECLARATION.sub(replace, content) if b"global.columns" in content else content for content in contents)
+
+
 def _describe(file: File, record: Record, reason: str) -> dict:
     """A reader's reason starts with the line within the record."""
-    within = re.match(r"(\d+): (.*)", reason)
-    line, reason = (record.line + int(within[1]) - 1, within[2]) if within else (record.line, reason)
+    line = record.line
+    if within := re.match(r"(\d+): (.*)", reason):
+        lent_lines = 1 if record.declaration else 0
+        line, reason = line + max(0, int(within[1]) - 1 - lent_lines), within[2]
     return {"file": file.name, "line": line, "id": record.id, "error": reason}

@@ -5,7 +5,7 @@ import tempfile
 import uuid
 import weakref
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ import tfcharparse
 from tfcharparse.corpora.filesystems import download_model, is_local, require_client
 from tfcharparse.errors import InputError
 from tfcharparse.inference.parser import Parser
+from tfcharparse.inference.results import kept_columns
 from tfcharparse.storage.manifest import require_tokenizer
 from tfcharparse.treebank.conll import format_sentence, read_sentences
 from tfcharparse.treebank.sentence import Sentence
@@ -36,8 +37,11 @@ class Outcome(NamedTuple):
 class ParserHandler(ModelHandler[str | bytes, Outcome, Parser]):
     """Beam shares what `load_model` returns among the threads of a worker process."""
 
-    def __init__(self, model: str, input: str, by_line: bool, confidence: bool) -> None:
+    def __init__(self, model: str, input: str, by_line: bool, confidence: bool, keep: Iterable[str]) -> None:
         super().__init__()
+        self.keep = kept_columns(keep)
+        if self.keep and input != "conllu":
+            raise InputError("only conllu input has columns to keep")
         self.model, self.input, self.by_line, self.confidence = model, input, by_line, confidence
         self.options = PipelineOptions([])  # the pipeline's, once there is one
         self._made_in = _THIS_PROCESS
@@ -84,7 +88,7 @@ class ParserHandler(ModelHandler[str | bytes, Outcome, Parser]):
             return parser.parse_texts(texts, by_line=self.by_line)
         lines = (text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n") for text in texts)
         documents = [list(READERS[self.input](enumerate(each, 1), "")) for each in lines]
-        parsed = iter(parser.parse(sentence for document in documents for sentence in document))
+        parsed = iter(parser.parse(chain.from_iterable(documents), keep=self.keep))
         return [list(islice(parsed, len(document))) for document in documents]
 
 
@@ -96,14 +100,22 @@ class ParseDocuments(beam.PTransform):
         input: "text", "tokens" or "conllu". A document is a string, or UTF-8 bytes.
         by_line: Whether each line of text is one sentence.
         confidence: Whether each arc's confidence goes to MISC.
+        keep: Columns of CoNLL-U to leave as they are, as in `Parser.parse`.
     """
 
-    def __init__(self, model: str | Path, input: str = "text", by_line: bool = False, confidence: bool = False) -> None:
+    def __init__(
+        self,
+        model: str | Path,
+        input: str = "text",
+        by_line: bool = False,
+        confidence: bool = False,
+        keep: Iterable[str] = (),
+    ) -> None:
         super().__init__()
         if input != "text" and input not in READERS:
             raise InputError(f"unknown input {input!r}; choose from text, {', '.join(READERS)}")
         require_client(str(model))
-        self.handler = ParserHandler(str(model), input, by_line, confidence)
+        self.handler = ParserHandler(str(model), input, by_line, confidence, keep)
 
     def expand(self, documents: beam.PCollection) -> Any:
         self.handler.options = documents.pipeline.options
