@@ -191,7 +191,7 @@ PLUS_SENTENCE = "az\t1\tMINE\t2:det\tO\nebok\t2\t_\t0:root\tB\n\n"
 @pytest.mark.parametrize("options", [[], ["--keep", "upos,deps", "--confidence"]])
 def test_conllu_plus_and_kept_columns_are_as_in_parse(corpus, parse, tmp_path, monkeypatch, options):
     monkeypatch.setattr(steps, "PART_CHARACTERS", 60)
-    content = (PLUS + PLUS_SENTENCE * 5 + "# global.columns = FORM\n" + "#ebok\n\nfudik\n\n" * 2).encode()
+    content = (PLUS + PLUS_SENTENCE * 5 + "# global.columns = FORM XPOS\n" + "#ebok\tN\n\nfudik\tV\n\n" * 2).encode()
     write(tmp_path, {"in": content})
     assert corpus("in", *options) == 0
     assert (tmp_path / "out/in.conllu").read_bytes() == parse(content, *options)

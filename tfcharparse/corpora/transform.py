@@ -4,7 +4,7 @@ import atexit
 import tempfile
 import uuid
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,7 +24,7 @@ from tfcharparse.treebank.conll import format_sentence, read_sentences
 from tfcharparse.treebank.sentence import Sentence
 from tfcharparse.treebank.tokens import read_token_lines
 
-READERS = {"conllu": read_sentences, "tokens": read_token_lines}
+READERS: dict[str, Callable[..., Iterable[Sentence]]] = {"conllu": read_sentences, "tokens": read_token_lines}
 BATCH_CHARACTERS = 150_000
 _THIS_PROCESS = uuid.uuid4()
 
