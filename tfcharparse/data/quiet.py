@@ -1,6 +1,6 @@
 """A TFDS builder that says only what a person needs.
 
-TFDS has no setting for any of this, so three of its private names are used here and nowhere else.
+TFDS has no setting for its messages, and none that tells whether its bars are on, so this uses its private names.
 """
 
 import logging
@@ -11,7 +11,6 @@ from pathlib import Path
 
 import tensorflow_datasets as tfds
 
-from tfcharparse.environment import import_tensorflow
 from tfcharparse.errors import InputError
 
 
@@ -29,7 +28,7 @@ class LocalInfo(tfds.core.DatasetInfo):
         return f"{self.full_name}: {sizes} sentences in {self.data_dir}"
 
 
-class QuietBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class QuietBuilder(tfds.core.GeneratorBasedBuilder):
     def _log_download_bytes(self) -> None:
         """TFDS would print that it is downloading an unknown size, though nothing is downloaded."""
 
@@ -62,6 +61,5 @@ def _is_worth_logging(record: logging.LogRecord) -> bool:
 
 logging.getLogger("absl").addFilter(_is_worth_logging)
 if _is_tfds_command():
-    import_tensorflow()
     # The command logs each of its steps, and "generation completed" even for a language that is skipped.
     logging.getLogger("absl").setLevel(logging.WARNING)
