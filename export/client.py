@@ -20,7 +20,7 @@ def main(address: str, words: str, tags: str | None = None) -> None:
     row = {name: tf.make_ndarray(tensor)[0] for name, tensor in reply.outputs.items()}
     if row["status"]:
         sys.exit(row["status"].decode())
-    # A row is as wide as the longest sentence that the server batched it with.
+    # A row is padded to the longest sentence of the request.
     for index, word in zip(range(row["lengths"]), words.split(), strict=True):
         print(index + 1, word, row["heads"][index], row["labels"][index].decode(), sep="\t")
 

@@ -13,6 +13,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     start_tensorflow()
-    from tfcharparse.serving.export import export
+    from tfcharparse.serving import export
 
     print(export(options.model, options.base))

@@ -20,11 +20,6 @@ def port(text: str) -> int:
 
 def run(options: argparse.Namespace) -> None:
     start_tensorflow()
-    from tfcharparse.serving.server import start_server
+    from tfcharparse.serving import serve
 
-    server, address = start_server(options.base, options.host, options.port, options.name)
-    print(f"serving {options.name} on {address}", flush=True)
-    try:
-        server.wait_for_termination()
-    finally:
-        server.stop(grace=2).wait()
+    serve(options.base, host=options.host, port=options.port, name=options.name)

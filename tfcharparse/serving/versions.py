@@ -9,7 +9,7 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 from tfcharparse.contract import TEXT_SIGNATURES
 from tfcharparse.errors import InputError
-from tfcharparse.files import staged
+from tfcharparse.files import PathLike, staged
 from tfcharparse.inference.runtime import SavedModel
 from tfcharparse.serving.tensors import predict_request
 from tfcharparse.storage.manifest import versions
@@ -17,9 +17,12 @@ from tfcharparse.storage.manifest import versions
 WARM_UP = "assets.extra/tf_serving_warmup_requests"
 
 
-def export(model: Path, base: Path) -> Path:
-    """Writes the next version under `base`. TF Serving loads any numbered folder at once, so it appears whole."""
-    saved = SavedModel(model)
+def export(model: PathLike, base: PathLike) -> Path:
+    """Writes a model as the next numbered version under `base`, and returns that version's folder.
+
+    TF Serving loads any numbered folder at once, so the folder appears only when it is complete.
+    """
+    saved, base = SavedModel(model), Path(base)
     if base.resolve().is_relative_to(saved.folder.resolve()):
         raise InputError(f"{base} lies inside the model that is being exported")
     signatures = [name for name in ("serving_default", *TEXT_SIGNATURES.values()) if name in saved.signatures]
