@@ -126,7 +126,7 @@ def memory(options: argparse.Namespace, base: Path, sentences: list[str]) -> Fig
             runs_of(sentences, 10_000, 15) + runs_of(sentences, 100, 85)
         ),
         "4 words of 1 MB": words_request([letter * (999_999 // len(letter.encode())) for letter in "aǖ한ᾂ"]),
-        "4 MB of one-letter words": words_request(["a " * 10_000] * 200),
+        "4 MB of one-letter words": words_request(["a " * 10_000] * 98 + ["a " * 500_000] * 2),
         "4 MB of text": text_request([megabyte] * 4),
         "4 MB of punctuation": text_request([".,;!" * 250_000] * 4),
         "4 MB of text with no break": text_request([letter * (999_999 // len(letter.encode())) for letter in "aǖ한ᾂ"]),

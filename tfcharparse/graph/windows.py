@@ -8,6 +8,8 @@ from tfcharparse.layers.normalization import decode_utf8
 from tfcharparse.ops import indices_of
 from tfcharparse.text.characters import BLANK, kinds_of
 
+LONG_GAP = 1000  # characters of white space before a window's edge that are taken to end a paragraph
+
 
 def window_of(texts: tf.Tensor, start: tf.Tensor, size: int = WINDOW_CHARACTERS) -> tf.Tensor:
     return tf.strings.substr(texts, start, size, "UTF8_CHAR")
@@ -25,7 +27,7 @@ def settled_part(found: Segmentation, text: tf.Tensor, start: tf.Tensor) -> tupl
     """
     # Tokens hold all characters but white space, so counting those leads from a token to its place in the text.
     is_solid = _is_solid(window_of(text, start, WINDOW_CHARACTERS + 1))
-    count = _tokens_to_keep(found.tokens.ends_sentence, is_solid[0])
+    count = _tokens_to_keep(found.tokens.ends_sentence, is_solid)
     tokens = tf.nest.map_structure(lambda column: column[:count], found.tokens)
     solid_kept = tf.reduce_sum(tf.cast(_is_solid(tokens.forms), tf.int32))
     step = tf.concat([indices_of(is_solid), [WINDOW_CHARACTERS]], 0)[solid_kept]
@@ -42,11 +44,12 @@ def settled_part(found: Segmentation, text: tf.Tensor, start: tf.Tensor) -> tupl
     return Segmentation(tokens, found.forms[:words], found.token[:words]), start + step
 
 
-def _tokens_to_keep(ends_sentence: tf.Tensor, starts_with_token: tf.Tensor) -> tf.Tensor:
+def _tokens_to_keep(ends_sentence: tf.Tensor, is_solid: tf.Tensor) -> tf.Tensor:
     """Up to the last sentence end that is well clear of the edge; where there is none, all tokens that are."""
     total = tf.size(ends_sentence)
+    clear = tf.where(tf.reduce_any(is_solid[-LONG_GAP:]), total - total // 8 - 1, total)
     # A token at the very start is always kept, or the next window would be this one again.
-    clear = tf.maximum(total - total // 8 - 1, tf.cast(starts_with_token, tf.int32))
+    clear = tf.maximum(clear, tf.cast(is_solid[0], tf.int32))
     return tf.concat([[clear], indices_of(ends_sentence[:clear]) + 1], 0)[-1]
 
 
