@@ -1,7 +1,6 @@
 """The graph works through a large request in parts, and gives the rows past its limits a status."""
 
 import re
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -106,8 +105,10 @@ def test_a_window_may_hold_only_space_or_part_of_one_token(saved):
 
 def test_a_full_reply_holds_no_part_of_a_row(bilstm_model, monkeypatch):
     monkeypatch.setattr(text_signature, "MAX_REPLY_BYTES", 200)
-    model = SimpleNamespace(segment=Frozen(load_model(bilstm_model), None).segment, decode=echo)
-    run = tf.function(lambda texts: text_signature.parse_text(model, texts, tf.constant(False)), autograph=False)
+    segment = Frozen(load_model(bilstm_model), None).segment
+    run = tf.function(
+        lambda texts: text_signature.parse_text(segment, echo, texts, tf.constant(False)), autograph=False
+    )
     outputs = run(tf.constant(["az", ("az ebok fudik." + " " * 1000) * 150, "az"]))
     assert outputs["status"].numpy().tolist() == [b"", FULL, FULL]
     for name in ("conllu", "confidence"):

@@ -14,7 +14,7 @@ BYTES_PER_COST = 100  # normalising this many bytes of a huge word takes about t
 def in_batches(decoder: Decoder) -> Decoder:
     """A decoder that gives the same results, by calling `decoder` on batches of sentences of similar length.
 
-    Each of its inputs has an entry a word.
+    Each of its inputs has an entry a word. It leaves out the features, which only training reads.
     """
 
     def decode(inputs: Tensors, lengths: tf.Tensor) -> Parse:
@@ -26,20 +26,29 @@ def in_batches(decoder: Decoder) -> Decoder:
         costs = lengths + (byte_starts[1:] - byte_starts[:-1]) // BYTES_PER_COST
         cost_offsets, word_offsets = offsets_of(tf.gather(costs, order)), offsets_of(sorted_lengths)
 
-        @tf.function(autograph=False)
-        def decode_batch(first: tf.Tensor, end: tf.Tensor) -> dict:
+        names: list[str] = []  # of the columns; known once the loop is traced
+
+        def advance(first: tf.Tensor, parts: list[tf.TensorArray]) -> tuple[tf.Tensor, list[tf.TensorArray]]:
+            end = batch_end(cost_offsets, first, BATCH_COST)
             chosen = places[word_offsets[first] : word_offsets[end]]
             batch = {name: tf.gather(values, chosen) for name, values in inputs.items()}
             parse = decoder(batch, sorted_lengths[first:end])
-            return parse._replace(columns={name: tf.gather(*pair) for name, pair in parse.columns.items()})._asdict()
+            names[:] = parse.columns
+            cells = tf.stack([tf.gather(*column) for column in parse.columns.values()], 1)  # [words, columns]
+            results = (parse.heads, parse.confidence, tf.reshape(cells, [-1]))
+            return end, [array.write(array.size(), result) for array, result in zip(parts, results, strict=True)]
 
-        joined = _join_batches(decode_batch, cost_offsets)
+        parts = [vector_parts(dtype) for dtype in (tf.int32, tf.float32, tf.string)]
+        _, parts = tf.while_loop(lambda first, _: first < tf.size(lengths), advance, (0, parts), parallel_iterations=1)
+        heads, confidence, cells = (array.concat() for array in parts)
+
         back = tf.math.invert_permutation(places)
+        strings = tf.concat([[""], cells], 0)
         return Parse(
-            heads=tf.gather(joined["heads"], back),
-            columns={name: (tf.concat([[""], strings], 0), back + 1) for name, strings in joined["columns"].items()},
-            confidence=tf.gather(joined["confidence"], back),
-            features=tf.gather(joined["features"], back),
+            heads=tf.gather(heads, back),
+            columns={name: (strings, 1 + back * len(names) + column) for column, name in enumerate(names)},
+            confidence=tf.gather(confidence, back),
+            features=tf.zeros([tf.size(back), 0]),
         )
 
     return decode
@@ -56,20 +65,6 @@ def batch_end(offsets: tf.Tensor, first: tf.Tensor, limit: int) -> tf.Tensor:
     return tf.maximum(first + 1, fitting)
 
 
-def _join_batches(decode_batch: tf.types.experimental.PolymorphicFunction, offsets: tf.Tensor) -> dict:
-    """Calls `decode_batch(first, end)` for one batch after another, and joins each output along its first axis."""
-    index = tf.TensorSpec([], tf.int32)
-    traced = decode_batch.get_concrete_function(index, index)
-
-    def no_parts(output: tf.Tensor) -> tf.TensorArray:
-        shape = [None, *output.shape[1:]]
-        return tf.TensorArray(output.dtype, 0, dynamic_size=True, infer_shape=False, element_shape=shape)
-
-    def advance(first: tf.Tensor, count: tf.Tensor, parts: dict) -> tuple[tf.Tensor, tf.Tensor, dict]:
-        end = batch_end(offsets, first, BATCH_COST)
-        parts = tf.nest.map_structure(lambda array, output: array.write(count, output), parts, traced(first, end))
-        return end, count + 1, parts
-
-    start = (0, 0, tf.nest.map_structure(no_parts, traced.structured_outputs))
-    *_, parts = tf.while_loop(lambda first, *_: first < tf.size(offsets) - 1, advance, start, parallel_iterations=1)
-    return tf.nest.map_structure(lambda array: array.concat(), parts)
+def vector_parts(dtype: tf.DType) -> tf.TensorArray:
+    """An empty list, to which a loop adds vectors of any size."""
+    return tf.TensorArray(dtype, 0, dynamic_size=True, infer_shape=False, element_shape=[None])

@@ -22,12 +22,16 @@ def write_saved_model(model: Frozen, folder: Path, manifest: str) -> None:
     def strings(name: str) -> tf.TensorSpec:
         return tf.TensorSpec([None], tf.string, name)
 
+    # Loading optimises a function that a loop calls twice, alone and inlined, which doubles the time to start.
+    # So the loops hold the decode and the tokenizer themselves, and the signatures share the loops.
+    decoder = function(in_batches(model.decode.python_function), model.decode.input_signature)
+
     @function(input_signature=[strings("texts"), tf.TensorSpec([], tf.bool)])
     def documents(texts: tf.Tensor, by_line: tf.Tensor) -> Tensors:
-        return parse_text(model, texts, by_line)
+        return parse_text(model.segment.python_function, decoder, texts, by_line)
 
     def parse(**lines: tf.Tensor) -> Tensors:
-        outputs = parse_lines(in_batches(model.decode), lines)
+        outputs = parse_lines(decoder, lines)
         return {name: output for name, output in outputs.items() if name != "features"}
 
     def describe(request: tf.Tensor) -> Tensors:

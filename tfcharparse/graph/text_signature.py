@@ -1,13 +1,14 @@
 """Text in, CoNLL-U out: the function behind `parse_text` and `parse_text_lines`."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
 
 from tfcharparse.contract import MAX_REPLY_BYTES, WINDOW_CHARACTERS
-from tfcharparse.graph.batches import batch_end, in_batches, offsets_of
+from tfcharparse.graph.batches import batch_end, offsets_of, vector_parts
 from tfcharparse.graph.decode import Decoder
-from tfcharparse.graph.frozen import Frozen, Segmentation
+from tfcharparse.graph.frozen import Segmentation
 from tfcharparse.graph.signature import REQUEST_FULL, refuse, size_status
 from tfcharparse.graph.windows import settled_part, window_of
 from tfcharparse.models.scorer import Tensors
@@ -17,6 +18,7 @@ from tfcharparse.treebank.sentence import EMPTY, NO_SPACE
 from tfcharparse.treebank.tokens import NO_BREAK_SPACE
 
 NOT_UTF8 = "the text is not valid UTF-8"
+Segmenter = Callable[[tf.Tensor, tf.Tensor], Segmentation]  # from texts, and whether each line is a sentence
 
 
 class Cursor(NamedTuple):
@@ -32,7 +34,7 @@ class Cursor(NamedTuple):
         return cls(tf.convert_to_tensor(row), tf.constant(0), tf.constant(0), tf.constant(True))
 
 
-def parse_text(model: Frozen, texts: tf.Tensor, by_line: tf.Tensor) -> Tensors:
+def parse_text(segment: Segmenter, decoder: Decoder, texts: tf.Tensor, by_line: tf.Tensor) -> Tensors:
     """Parses a document a row. A row that cannot be parsed gets a status, and fails no other.
 
     To bound memory it takes a window at a time: as many whole rows as fit, or a part of one long row.
@@ -50,17 +52,14 @@ def parse_text(model: Frozen, texts: tf.Tensor, by_line: tf.Tensor) -> Tensors:
     def advance(cursor: Cursor, reply_bytes: tf.Tensor, parts: dict) -> tuple[Cursor, tf.Tensor, dict]:
         end = batch_end(offsets, cursor.row, WINDOW_CHARACTERS)
         chosen = texts[cursor.row : end]
-        found = model.segment(window_of(chosen, cursor.character), by_line)
+        found = segment(window_of(chosen, cursor.character), by_line)
         is_cut = offsets[end] - offsets[cursor.row] - cursor.character > WINDOW_CHARACTERS
         found, following = tf.cond(is_cut, lambda: _cut(found, chosen, cursor), lambda: (found, Cursor.at_row(end)))
-        part = {**_write(model.decode, found, cursor, tf.size(chosen)), "row": tf.range(cursor.row, end)}
+        part = {**_write(decoder, found, cursor, tf.size(chosen)), "row": tf.range(cursor.row, end)}
         parts = {name: array.write(array.size(), part[name]) for name, array in parts.items()}
         return following, reply_bytes + tf.reduce_sum(tf.strings.length(part["conllu"])), parts
 
-    parts = {
-        name: tf.TensorArray(dtype, 0, dynamic_size=True, infer_shape=False, element_shape=[None])
-        for name, dtype in (("conllu", tf.string), ("confidence", tf.string), ("row", tf.int32))
-    }
+    parts = {"conllu": vector_parts(tf.string), "confidence": vector_parts(tf.string), "row": vector_parts(tf.int32)}
     cursor, _, parts = tf.while_loop(goes_on, advance, (Cursor.at_row(0), 0, parts), parallel_iterations=1)
 
     # If the reply filled up, the row under the cursor is unfinished, and what there is of it is dropped.
@@ -112,7 +111,7 @@ def _write(decoder: Decoder, found: Segmentation, cursor: Cursor, documents: tf.
 
 def _annotate(decoder: Decoder, forms: tf.Tensor, lengths: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Each word's columns from LEMMA to DEPREL, and its confidence with a space after it."""
-    parse = in_batches(decoder)({"words": tf.strings.regex_replace(forms, " ", NO_BREAK_SPACE)}, lengths)
+    parse = decoder({"words": tf.strings.regex_replace(forms, " ", NO_BREAK_SPACE)}, lengths)
     found = {name: tf.gather(*column) for name, column in parse.columns.items()}
     tags = [found.get(name, EMPTY) for name in ("lemmas", "upos", "xpos", "feats")]
     columns = tf.strings.join([*tags, _numerals(parse.heads), found["labels"]], "\t")
