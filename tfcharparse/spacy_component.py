@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from spacy.language import Language
 from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
-from spacy.tokens import Doc, Token
+from spacy.tokens import Doc, MorphAnalysis, Token
 from spacy.util import minibatch
 
 import tfcharparse
@@ -97,7 +97,7 @@ def _annotate(doc: Doc, sentences: list[tuple[list[Token], Sentence]]) -> None:
     rows = [(head - index) % 2**64 for index, (head, _) in sorted(arcs.items())]  # unsigned, relative to the token
     labels = [doc.vocab.strings.add(label) for _, (_, label) in sorted(arcs.items())]
     if rows:
-        doc.from_array(["HEAD", "DEP"], np.array([rows, labels], np.uint64).T)
+        doc.from_array(["HEAD", "DEP"], np.array([rows, labels], np.uint64).T)  # type: ignore[arg-type]
 
 
 def _set_tags(token: Token, word: Word) -> None:
@@ -108,5 +108,5 @@ def _set_tags(token: Token, word: Word) -> None:
     # spaCy's `pos` takes only UD's tags, so a treebank's own are in `tag`, unless it has XPOS as well.
     if (tag := word.upos if word.xpos == EMPTY else word.xpos) != EMPTY:
         token.tag_ = tag
-    token.set_morph({name: value for name, value in word.features.items() if value})
+    token.morph = MorphAnalysis(token.vocab, {name: value for name, value in word.features.items() if value})
     token._.confidence = word.confidence

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tfcharparse.pipes import PAUSE
-from tfcharparse.treebank.conll import read_sentences
 from tfcharparse.treebank.sentence import Sentence
-from tfcharparse.treebank.word import NO_SPACE, Word, words_from_columns
+from tfcharparse.treebank.word import NO_SPACE, Word, as_word
 
 PIECE = 50_000  # characters
 PROBE = 1500  # characters that are parsed to find a sentence's start
@@ -92,31 +91,42 @@ def _cut_point(window: str, by_line: bool, parse: Callable[[str], Sequence[Sente
 
 
 def read_piece(piece: Piece, conllu: bytes, confidence: bytes) -> list[Sentence]:
-    """The signature's answer as sentences, with each word's place in the document."""
-    sentences = list(read_sentences(enumerate(conllu.decode().split("\n")), ""))
-    chances = iter(map(float, confidence.split()))
-    text, end = piece.text, 0
-    for sentence in sentences:
-        tokens = sentence.tokens()
-        if not piece.space_after and sentence is sentences[-1]:
-            _close_up(sentence, tokens[-1].size)
-        starts, ends = [], []
-        for form, size, _ in tokens:
-            start = text.find(form, end)
-            end = start + len(form)
-            starts += [piece.offset + start] * size
-            ends += [piece.offset + end] * size
-        columns = dict(zip(Word._fields, zip(*sentence.words, strict=True), strict=True))
-        sentence.words = words_from_columns({**columns, "confidence": chances, "start": starts, "end": ends})
-        sentence.origin = ""
+    """The signature's answer as sentences, with each word's place in the document.
+
+    The graph's CoNLL-U needs no checks, and this one pass takes half the time of going through `read_sentences`.
+    """
+    chances = map(float, confidence.split())
+    sentences = []
+    start = end = piece.offset
+    for block in conllu.decode().split("\n\n")[:-1]:
+        words: list[Word] = []
+        other_lines = []
+        covered = 0  # the last word that lies in a multiword token
+        for line in block.split("\n"):
+            if line[0] == "#":
+                other_lines.append((len(words), line))
+                continue
+            index, form, lemma, upos, xpos, feats, head, label, deps, misc = line.split("\t")
+            if len(words) >= covered:  # the line starts a token
+                start = piece.offset + piece.text.find(form, end - piece.offset)
+                end = start + len(form)
+            if "-" in index:
+                covered = int(index.partition("-")[2])
+                other_lines.append((len(words), line))
+                continue
+            cells = (int(index), form, lemma, upos, xpos, feats, int(head), label, deps, misc)
+            words.append(as_word((*cells, next(chances), start, end)))
+        sentences.append(Sentence(words, other_lines))
     if sentences and not piece.starts_paragraph:
         sentences[0].other_lines = sentences[0].other_lines[1:]
+    if sentences and not piece.space_after:
+        _close_up(sentences[-1])
     return sentences
 
 
-def _close_up(sentence: Sentence, size: int) -> None:
-    """Marks that no space follows the last token, which has `size` words."""
-    if size == 1:
+def _close_up(sentence: Sentence) -> None:
+    """Marks that no space follows the last token."""
+    if sentence.tokens()[-1].size == 1:
         sentence.words[-1] = sentence.words[-1]._replace(misc=NO_SPACE)
     else:
         *others, (position, line) = sentence.other_lines

@@ -1,6 +1,7 @@
 """Joining what a model predicted with what the caller gave."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -22,6 +23,7 @@ _FIELDS = {  # a signature's outputs, and the fields of `Word` that they fill
     "confidence": "confidence",
 }
 Columns = dict[str, Sequence[Any]]  # by field, a cell for each word of a batch
+_decoded_tag = lru_cache(maxsize=16_384)(bytes.decode)  # words with the same tag or label then share one string
 
 
 def kept_columns(names: str | Iterable[str]) -> frozenset[str]:
@@ -44,7 +46,8 @@ def annotated(sentences: list[Input], outputs: Mapping[str, np.ndarray], keep: f
     else:
         columns = {"id": (np.nonzero(present)[1] + 1).tolist(), "form": list(chain.from_iterable(sentences))}
     for name in _FIELDS.keys() & outputs.keys():
-        field, predicted = _FIELDS[name], _as_python(outputs[name][present])
+        field = _FIELDS[name]
+        predicted = _as_python(outputs[name][present], field)
         if field in keep and field in columns:
             predicted = [new if old in (EMPTY, "") else old for old, new in zip(columns[field], predicted, strict=True)]
         columns[field] = predicted
@@ -53,13 +56,11 @@ def annotated(sentences: list[Input], outputs: Mapping[str, np.ndarray], keep: f
     return [_with_words(s, words[end - len(s) : end], keep) for s, end in zip(sentences, ends, strict=True)]
 
 
-def _as_python(cells: np.ndarray) -> list[Any]:
-    values = cells.tolist()
+def _as_python(cells: np.ndarray, field: str) -> list[Any]:
     if cells.dtype != object:
-        return values
-    # Words with the same tag then share one string.
-    decoded = {value: value.decode() for value in set(values)}
-    return list(map(decoded.__getitem__, values))
+        return cells.tolist()
+    # There is no end of new lemmas, and one may be huge, so they are not remembered.
+    return list(map(bytes.decode if field == "lemma" else _decoded_tag, cells.tolist()))
 
 
 def _clear_stale(columns: Columns, keep: frozenset[str]) -> None:

@@ -58,7 +58,7 @@ def _word_lines(words: Iterable[Word], confidence: bool) -> list[str]:
 def _are_well_formed(lines: list[str]) -> bool:
     """One look at the whole sentence, which is much quicker than one at each cell."""
     cells = "\t".join(lines) + "\t"
-    has_bad_cell = "\n" in cells or "\r" in cells or "\t\t" in cells or " \t" in cells
+    has_bad_cell = "\n" in cells or "\r" in cells or "\t\t" in cells or (" " in cells and " \t" in cells)
     return cells.count("\t") == len(COLUMNS) * len(lines) and not has_bad_cell
 
 

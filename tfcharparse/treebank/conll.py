@@ -10,7 +10,7 @@ from tfcharparse.files import File, Unreadable, display_name, scan_lines, text_o
 from tfcharparse.treebank.blocks import Formatter, format_sentence
 from tfcharparse.treebank.columns import COLUMNS, Columns, declaration, declared_columns, extra_columns
 from tfcharparse.treebank.sentence import MAX_WORDS, Sentence, Sentences
-from tfcharparse.treebank.word import CONFIDENCE, EMPTY, Word, written_confidence
+from tfcharparse.treebank.word import CONFIDENCE, EMPTY, Word, as_word, written_confidence
 
 __all__ = [
     "COLUMNS",
@@ -75,6 +75,15 @@ class ConllReader:
         self._declare(columns or COLUMNS)
         self._begin_sentence()
 
+    def _begin_sentence(self) -> None:
+        self._words: list[Word] = []
+        self._other_lines: list[tuple[int, str]] = []
+        self._extra_cells: list[list[str]] = []  # [words, extra columns]
+        self._start = 0  # the number of the first line
+        self._characters = 0
+        self._covered = 0  # the last word that lies in a multiword token
+        self._is_invalid = False
+
     def read(self, lines: Iterable[tuple[int, str]]) -> Iterator[Sentence]:
         """Yields each sentence at the blank line after it."""
         for number, line in lines:
@@ -110,15 +119,6 @@ class ConllReader:
             return comment
         self._declare(columns)
         return comment if self._is_plain else declaration(COLUMNS + self._extra)
-
-    def _begin_sentence(self) -> None:
-        self._words: list[Word] = []
-        self._other_lines: list[tuple[int, str]] = []
-        self._extra_cells: list[list[str]] = []  # [words, extra columns]
-        self._start = 0  # the number of the first line
-        self._characters = 0
-        self._covered = 0  # the last word that lies in a multiword token
-        self._is_invalid = False
 
     def _end_sentence(self) -> Sentence | None:
         if not self._is_invalid and self._covered > len(self._words):
@@ -176,10 +176,7 @@ def _word(position: int, cells: list[str]) -> Word:
         raise InputError(f"HEAD must be a number or _, found {head[:20]!r}")
     number = None if head == EMPTY else int(head)
     confidence = written_confidence(misc) if CONFIDENCE in misc else None
-    # Twice as quick as calling Word.
-    return tuple.__new__(
-        Word, (position, form, lemma, upos, xpos, feats, number, label, deps, misc, confidence, None, None)
-    )
+    return as_word((position, form, lemma, upos, xpos, feats, number, label, deps, misc, confidence, None, None))
 
 
 def _last_covered(index: str, position: int, covered: int) -> int:
@@ -202,5 +199,6 @@ def _explain_cells(line: str, cells: list[str], columns: Columns) -> str:
     if len(pieces) == len(columns) and pieces[0][0].isdigit():
         return "columns are separated by spaces, but CoNLL needs tabs"
     if len(cells) == 1:
-        return "not CoNLL: the line has no tabs (for other input, use --input tokens or --input text)"
-    return f"expected {len(columns)} tab-separated columns, found {len(cells)}"
+        return f"not CoNLL: no tabs in {line[:20]!r}; for other input, use --input tokens or --input text"
+    declared = "" if columns == COLUMNS else "; see global.columns"
+    return f"expected {len(columns)} tab-separated columns, found {len(cells)}{declared}"

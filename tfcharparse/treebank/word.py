@@ -1,7 +1,8 @@
 """A word: one line of a CoNLL file."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from itertools import count, repeat
 from typing import Any, NamedTuple
 
@@ -42,20 +43,20 @@ class Word(NamedTuple):
         return features
 
 
+# From all thirteen fields. It is several times quicker than calling `Word`, which shows at tens of thousands of
+# words a second.
+as_word: Callable[[tuple], Word] = partial(tuple.__new__, Word)
 _NO_ANNOTATION = [repeat(value) for value in Word._field_defaults.values()]
 
 
 def words_from_columns(columns: Mapping[str, Iterable[Any]]) -> list[Word]:
-    """Builds words from columns named as their fields; a column that is not given is empty.
-
-    This is several times quicker than calling `Word`, which shows at tens of thousands of words a second.
-    """
+    """Builds words from columns named as their fields; a column that is not given is empty."""
     filled = (columns[name] if name in columns else repeat(Word._field_defaults[name]) for name in Word._fields)
-    return list(map(tuple.__new__, repeat(Word), zip(*filled, strict=False)))
+    return list(map(as_word, zip(*filled, strict=False)))
 
 
 def bare_words(forms: Iterable[str]) -> list[Word]:
-    return list(map(tuple.__new__, repeat(Word), zip(count(1), forms, *_NO_ANNOTATION)))
+    return list(map(as_word, zip(count(1), forms, *_NO_ANNOTATION)))
 
 
 def has_space_after(misc: str) -> bool:
