@@ -174,19 +174,21 @@ def load(options: argparse.Namespace, base: Path, sentences: list[str]) -> Figur
         words_request(runs_of(sentences, 10_000, 16)),
         text_request([" ".join(sentences * 3)[:750_000]] * 6),
     ]
-    halfway, finished = threading.Event(), threading.Event()
+    swapped, finished = threading.Event(), threading.Event()
 
     def client(number: int) -> Counter:
         counts: Counter = Counter()
         with predictor(server.address) as predict:
             for turn in range(number, options.requests, CLIENTS):
                 if turn >= options.requests // 2:
-                    halfway.set()
+                    swapped.wait(2)  # slows down, or the requests could run out before the new version is in
                 try:
                     reply = predict(requests[turn % len(requests)])
                 except grpc.RpcError:
                     counts["failed"] += 1
                     continue
+                if reply.model_spec.version.value == 2:
+                    swapped.set()
                 tree = reply.outputs["heads"].int_val[:], reply.outputs["labels"].string_val[:]
                 counts["same tree as parse" if tree == expected[turn % len(requests)] else "other tree"] += 1
                 counts[f"answered by version {reply.model_spec.version.value}"] += 1
@@ -206,17 +208,17 @@ def load(options: argparse.Namespace, base: Path, sentences: list[str]) -> Figur
                 finished.wait(1)
         return counts
 
-    totals = Counter({"same tree as parse": 0, "other tree": 0, "failed": 0})
+    totals = Counter({"same tree as parse": 0, "other tree": 0, "failed": 0, "answered by version 2": 0})
     with running({NAME: base}) as server, ThreadPoolExecutor(CLIENTS + 2) as pool:
         # With 32 others on the cores the large requests take minutes, so the quick ones go on beside them.
         nuisances = [pool.submit(awkward_client, share) for share in (awkward[:-3], awkward[-3:])]
         try:
             clients = [pool.submit(client, number) for number in range(CLIENTS)]
-            halfway.wait(3600)
             export(options.model, base)
             for future in clients:
                 totals.update(future.result())
         finally:
+            swapped.set()
             finished.set()
         for future in nuisances:
             totals.update(future.result())
@@ -245,6 +247,8 @@ def main() -> None:
         (RESULTS / name).write_text(json.dumps(figures, indent=1) + "\n")
     if options.part == "load" and figures["same tree as parse"]["count"] != options.requests:
         raise SystemExit("some requests failed or got another tree")
+    if options.part == "load" and not figures["answered by version 2"]["count"]:
+        raise SystemExit("the new version answered no request")
 
 
 if __name__ == "__main__":

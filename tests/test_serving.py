@@ -12,7 +12,9 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from http.client import HTTPConnection
+from unittest.mock import patch
 
 import grpc
 import numpy as np
@@ -53,8 +55,15 @@ def real(bases):
 
 
 @pytest.fixture(scope="module")
-def local(bases):
-    running, address = start_server(bases["bilstm"], port=0)
+def opened():
+    """`SavedModel`, for the local server too, but loading each model once: that takes seconds."""
+    with patch.object(server, "SavedModel", cache(SavedModel)) as load:
+        yield load
+
+
+@pytest.fixture(scope="module")
+def local(opened, bilstm_model):
+    running, address = start_server(bilstm_model, port=0)
     yield address
     running.stop(0)
 
@@ -65,8 +74,8 @@ def address(request):
 
 
 @pytest.fixture(scope="module")
-def saved(bilstm_model):
-    return SavedModel(bilstm_model)
+def saved(opened, bilstm_model):
+    return opened(bilstm_model)
 
 
 @contextmanager
@@ -87,10 +96,8 @@ def hosted(service):
 
 
 @pytest.fixture
-def service(saved, monkeypatch):
-    """The local server's service, around a model that is loaded already."""
-    monkeypatch.setattr(server, "SavedModel", lambda path: saved)
-    return PredictionService("", "tfcharparse")
+def service(opened, bilstm_model):
+    return PredictionService(bilstm_model, "tfcharparse")
 
 
 def words(*rows):
@@ -136,9 +143,9 @@ def test_the_cpp_loader_gives_the_same_results(bases, scorer, gold):
     assert_cpp_loader_agrees(bases[scorer] / "1", gold)
 
 
-def test_a_joined_batch_splits_back_into_the_same_answers(model, gold):
+def test_a_joined_batch_splits_back_into_the_same_answers(opened, model, gold):
     """With batching on, TF Serving joins requests along the first axis of each input, and cuts each output along it."""
-    saved = SavedModel(model)
+    saved = opened(model)
     for name, lines in requests_for(saved, gold).items():
         joined = saved.predict(lines, name)
         for rows in (slice(0, 1), slice(1, 9), slice(9, None)):
@@ -164,7 +171,7 @@ def test_text_over_grpc(address, text_parser, gold):
 
 
 @pytest.mark.parametrize("kind", ["local", "real"])
-def test_every_scorer_gives_the_same_trees_over_grpc(kind, model, parser, gold, request):
+def test_every_scorer_gives_the_same_trees_over_grpc(kind, opened, model, parser, gold, request):
     if kind == "real":
         address, name = request.getfixturevalue("real").address, model.name.replace("bilstm", "tfcharparse")
     else:
@@ -187,7 +194,7 @@ def test_the_example_client(address, text_parser, gold, capsys):
     assert capsys.readouterr().out.splitlines() == expected
 
 
-def test_the_example_client_sends_tags(feedforward_model, gold, capsys):
+def test_the_example_client_sends_tags(opened, feedforward_model, gold, capsys):
     running, address = start_server(feedforward_model, port=0)
     tags = " ".join(word.upos for word in gold[0])
     runpy.run_path(ROOT / "export/client.py")["main"](address, " ".join(gold[0].forms), tags)
@@ -296,14 +303,14 @@ def test_a_busy_server_is_tried_again_and_called_busy(service, code):
         remote.close()
 
 
-def test_a_silent_or_dead_server_is_reported(service):
+def test_a_silent_or_dead_server_is_reported(opened, bilstm_model):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         port = silent.getsockname()[1]
         with pytest.raises(ServerError, match=r"no answer within 0\.2 s"):
             tfcharparse.connect(f"127.0.0.1:{port}", timeout=0.2)
         with pytest.raises(ServerError, match="is the port in use"):
-            start_server("", port=port)
-    running, address = start_server("", port=0)
+            start_server(bilstm_model, port=port)
+    running, address = start_server(bilstm_model, port=0)
     with tfcharparse.connect(address, timeout=2) as remote:
         running.stop(0).wait()
         with pytest.raises(ServerError, match="unreachable"):
