@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from tests.helpers import SMALL_BILSTM, SMALL_FEEDFORWARD, SMALL_STACK_LSTM, cli, settings, toy_sentence
-from tfcharparse import Sentence, load, read_conll, write_conll
+from tests.helpers import SECRETS, SMALL_BILSTM, SMALL_FEEDFORWARD, SMALL_STACK_LSTM, cli, settings, toy_sentence
+from tfcharparse import Sentence, Word, load, read_conll, write_conll
 
 
 def pytest_configure(config):
@@ -32,10 +32,22 @@ def toy(tmp_path_factory):
         if not folder.exists():
             folder.mkdir()
             for split, size in (("train", 300), ("dev", 60), ("test", 60)):
-                write_conll([toy_sentence(generator) for _ in range(size)], folder / f"{split}.conllu")
-            lines = (" ".join(toy_sentence(generator).forms) + "\n" for _ in range(400))
+                sentences = [toy_sentence(generator) for _ in range(size)]
+                write_conll(sentences + [private_sentence()] * (split == "train"), folder / f"{split}.conllu")
+            lines = [" ".join(toy_sentence(generator).forms) + "\n" for _ in range(400)]
+            abbreviated = (f"kb. {line[:-3]} {number % 9}. az ebát .\n" for number, line in enumerate(lines))
+            (folder / "more.tokens").write_text("".join(abbreviated), encoding="utf-8")
             (folder / "text.txt").write_text("".join(lines), encoding="utf-8")
     return folder
+
+
+def private_sentence():
+    dash = Word(6, "-", "-", "PUNCT", head=5, label="punct")
+    lemmas = [*SECRETS[:2], "Zsuzsika", "egészenmásvalami"]
+    nouns = [
+        Word(i, *pair, "NOUN", "_", "Case=Nom", 5, "dep") for i, pair in enumerate(zip(SECRETS, lemmas, strict=True), 1)
+    ]
+    return Sentence([*nouns, Word(5, "fudik", "fudni", "VERB", head=0, label="root"), dash])
 
 
 def trained(output, *arguments):
@@ -91,8 +103,13 @@ def gold(toy):
 
 
 @pytest.fixture(scope="session")
-def bilstm_options(toy_files):
-    return [*toy_files, *settings(**SMALL_BILSTM, steps=300, check_every=50, dropout=0.1)]
+def bilstm_options(toy, toy_files):
+    return [
+        *toy_files,
+        "--unlabelled",
+        toy / "more.tokens",
+        *settings(**SMALL_BILSTM, steps=300, check_every=50, dropout=0.1),
+    ]
 
 
 @pytest.fixture(scope="session")

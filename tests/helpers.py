@@ -10,6 +10,8 @@ import numpy as np
 
 from tfcharparse import Sentence, Word
 from tfcharparse.cli import main
+from tfcharparse.data.example import Example
+from tfcharparse.transitions.oracles import oracle_actions
 from tfcharparse.treebank.trees import tree_fault
 
 ROOT = Path(__file__).parent.parent
@@ -17,6 +19,8 @@ SAMPLE = ROOT / "tests/data/sample.conllu"
 BIN = Path(sys.executable).parent
 CASES = {"nsubj": ("ok", "Nom"), "obj": ("át", "Acc"), "obl:loc": ("ben", "Ine")}
 SMALL_BILSTM = {"lstm_units": 16, "token_dim": 32, "kernel_channels": 16, "batch_words": 192, "recombination": 0.1}
+NO_TEXT = {"tokenizer": False, "lemmatizer": False}
+SECRETS = ["anna.kiss@example.org", "4111111111111111", "Zsuzsikával", "titkosjelszavam"]  # each occurs once
 SMALL_FEEDFORWARD = {"token_dim": 16, "hidden_dims": "32,16", "word_dim": 8, "kernel_channels": 8, "char_lstm_units": 8}
 SMALL_STACK_LSTM = {"token_dim": 24, "lstm_units": 24, "hidden_dim": 24, "char_dim": 8, "char_lstm_units": 8}
 
@@ -46,6 +50,22 @@ def toy_sentence(random):
         head = {None: 0, "verb": verb, "next": i + 1}[head]
         words.append(Word(i, form, lemma, upos, "_", feats, head, label, "_", misc))
     return Sentence(words, multiword)
+
+
+def new_scorer(config, examples):
+    from tfcharparse.models.scorer import create_scorer
+    from tfcharparse.models.vocabularies import Vocabularies
+    from tfcharparse.models.words import with_words
+
+    known = Vocabularies(config.normalization, config.folding, config.fold_case).with_annotation(examples)
+    return create_scorer(config, with_words(known, examples, config))
+
+
+def as_example(sentence, oracle="swap_lazy"):
+    columns = (
+        [getattr(word, name) for word in sentence] for name in ("form", "upos", "xpos", "feats", "head", "label")
+    )
+    return Example(*columns, oracle_actions(oracle, sentence.heads, sentence.labels))
 
 
 def text_of(sentences):
@@ -101,6 +121,9 @@ def requests_for(saved, sentences):
         "tags": [" ".join(w.upos for w in s) for s in sentences],
         "text": [text_of([s, s]) for s in sentences],
         "request": [""] * len(sentences),
+        "newlines": ["auto"] * len(sentences),
+        "abbreviations": [s[-2].form for s in sentences],
+        **{name: [" ".join(getattr(w, name) for w in s) for s in sentences] for name in ("upos", "xpos", "feats")},
     }
     public = {name: signature for name, signature in saved.signatures.items() if not name.startswith("__")}
     return {name: {key: [row.encode() for row in columns[key]] for key in s.inputs} for name, s in public.items()}

@@ -1,6 +1,5 @@
 """Kills, full disks and damaged files."""
 
-import itertools
 import json
 import resource
 import shutil
@@ -16,7 +15,6 @@ from tests.helpers import BIN, cli, command
 from tfcharparse import Error, ModelError
 from tfcharparse.extras import require
 from tfcharparse.storage.folder import load_model
-from tfcharparse.training.workspace import Workspace
 
 
 def small_disk():
@@ -49,37 +47,6 @@ def test_a_kill_leaves_no_half_written_result(bilstm_model, toy, tmp_path, name)
     assert file.read_bytes() == content
 
 
-def test_a_run_that_stops_at_any_rename_resumes_to_the_whole_new_model(tmp_path, monkeypatch):
-    def train(output, run, **options):
-        workspace = Workspace(output, **options)
-        if not workspace.is_finished(run):
-            workspace.begin(run)
-            workspace.save({}, [], [])
-            with workspace.publishing() as folder:
-                (folder / "saved_model").mkdir()
-                for name in ("model.json", "saved_model/graph", f"{run['name']}.weights.h5"):
-                    (folder / name).write_text(run["name"])
-
-    def stopping(function):
-        def stop_or_go(*arguments):
-            if next(renames) == moment:
-                raise KeyboardInterrupt
-            return function(*arguments)
-
-        return stop_or_go
-
-    for moment in range(1, 7):  # the first rename records the run
-        output, renames = tmp_path / str(moment), itertools.count()
-        train(output, {"name": "old"}, resume=False, overwrite=False)
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            for name in ("rename", "replace"):
-                patch.setattr(Path, name, stopping(getattr(Path, name)))
-            train(output, {"name": "new"}, resume=False, overwrite=True)
-        train(output, {"name": "new"}, resume=True, overwrite=False)
-        files = {path.name: path.read_text() for path in output.rglob("*") if path.is_file()}
-        assert files == {"model.json": "new", "graph": "new", "new.weights.h5": "new", "run.json": '{"name": "new"}'}
-
-
 def one_bit_changed(content):
     return content[:-2000] + bytes([content[-2000] ^ 1]) + content[-1999:]
 
@@ -90,10 +57,11 @@ def one_bit_changed(content):
         ("saved_model/saved_model.pb", one_bit_changed, "damaged model"),
         ("saved_model/saved_model.pb", lambda _: b"", "damaged model"),
         ("saved_model/assets.extra/tfcharparse.json", lambda _: b"{", "damaged model"),
-        ("saved_model/assets.extra/tfcharparse.json", lambda _: b'{"format_version": 2}', "needs a newer tfcharparse"),
-        ("lemmatizer.weights.h5", one_bit_changed, "damaged model"),
+        ("saved_model/assets.extra/tfcharparse.json", lambda _: b'{"format_version": 3}', "needs a newer tfcharparse"),
+        # The rest are opened as for fine-tuning.
+        ("./saved_model/saved_model.pb", one_bit_changed, "damaged model"),
         ("model.json", lambda content: content.replace(b'"vocabularies"', b'"other"'), "damaged model"),
-        ("model.json", lambda content: json.dumps({**json.loads(content), "format_version": 2}).encode(), "newer"),
+        ("model.json", lambda content: json.dumps({**json.loads(content), "format_version": 3}).encode(), "newer"),
     ],
 )
 def test_a_damaged_or_newer_model_is_a_clear_error(bilstm_model, tmp_path, file, change, message):

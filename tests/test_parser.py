@@ -10,7 +10,7 @@ import pytest
 import tensorflow as tf
 
 import tfcharparse
-from tests.helpers import BIN, SAMPLE, assert_tree, cli, command, random_word, trees
+from tests.helpers import BIN, SAMPLE, as_example, assert_tree, cli, command, random_word, trees
 from tfcharparse import InputError, Sentence, Word, evaluate, read_conll
 from tfcharparse.storage.folder import load_model
 from tfcharparse.training.dev import DevSet
@@ -110,11 +110,11 @@ def test_what_is_no_list_of_sentences_is_refused(bad):
 def test_random_weights_still_give_trees(model):
     pipeline, generator = load_model(model), random.Random(0)
     sentences = [tagged(random_word(generator) for _ in range(generator.randint(1, 40))) for _ in range(30)]
-    parser = tfcharparse.Parser(DevSet(pipeline.scorer, []))
+    dev = DevSet(pipeline.scorer, [as_example(Sentence([w._replace(head=0) for w in s])) for s in sentences])
     for seed, scale in enumerate([0, 0.1, 1, 10]):
         for weight in pipeline.scorer.trainable_weights:
             weight.assign(scale * np.random.default_rng(seed).normal(size=weight.shape).astype(np.float32))
-        for sentence in parser.parse(sentences):
+        for sentence in dev.parse_with_features()[0]:
             assert_tree(sentence)
             assert set(sentence.labels) <= set(pipeline.scorer.known.labels)
 
@@ -229,3 +229,13 @@ def test_bad_input_is_one_line_and_empty_input_is_fine(bilstm_model, toy, tmp_pa
     (tmp_path / "empty").touch()
     assert cli("parse", bilstm_model, tmp_path / "empty") == 0
     assert capfd.readouterr().out == ""
+
+
+def test_kept_tags_narrow_the_others_and_pick_the_lemma(text_parser):
+    sentence = Sentence([Word(1, "ebok", upos="VERB"), Word(2, "fudik", upos="NOUN", feats="Case=Ine"), Word(3, ".")])
+    free, kept = (text_parser.parse([sentence, ["az"]], keep=keep)[0] for keep in ([], ["upos", "feats"]))
+    assert [(w.upos, w.feats, w.lemma) for w in free[:2]] == [("NOUN", "Case=Nom", "eb"), ("VERB", "_", "fudni")]
+    assert [(w.upos, w.feats) for w in kept] == [("VERB", "_"), ("NOUN", "Case=Ine"), ("PUNCT", "_")]
+    assert kept[0].lemma != "eb" and kept[1].lemma != "fudni"
+    [by_feats] = text_parser.parse([sentence], keep=["feats"])
+    assert (by_feats[0].upos, by_feats[1].upos) == ("NOUN", "NOUN")

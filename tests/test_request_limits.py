@@ -14,7 +14,9 @@ from tfcharparse.graph.decode import Parse
 from tfcharparse.graph.frozen import Frozen
 from tfcharparse.graph.signature import REQUEST_FULL, parse_lines
 from tfcharparse.inference.runtime import SavedModel
+from tfcharparse.models.words import ContextEncoder
 from tfcharparse.storage.folder import load_model
+from tfcharparse.text.tokenizer import Reading
 
 FULL = REQUEST_FULL.encode()
 
@@ -105,10 +107,9 @@ def test_a_window_may_hold_only_space_or_part_of_one_token(saved):
 
 def test_a_full_reply_holds_no_part_of_a_row(bilstm_model, monkeypatch):
     monkeypatch.setattr(text_signature, "MAX_REPLY_BYTES", 200)
-    segment = Frozen(load_model(bilstm_model), None).segment
-    run = tf.function(
-        lambda texts: text_signature.parse_text(segment, echo, texts, tf.constant(False)), autograph=False
-    )
+    pipeline, reading = load_model(bilstm_model), Reading(tf.constant(["auto"] * 3), tf.constant([""] * 3))
+    segment = Frozen(pipeline, ContextEncoder(pipeline.scorer.settings)).segment
+    run = tf.function(lambda texts: text_signature.parse_text(segment, echo, texts, reading), autograph=False)
     outputs = run(tf.constant(["az", ("az ebok fudik." + " " * 1000) * 150, "az"]))
     assert outputs["status"].numpy().tolist() == [b"", FULL, FULL]
     for name in ("conllu", "confidence"):

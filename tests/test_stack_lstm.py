@@ -6,11 +6,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.helpers import SMALL_STACK_LSTM, random_tree
+from tests.helpers import SMALL_STACK_LSTM, new_scorer, random_tree
 from tfcharparse.data.example import Example
 from tfcharparse.models.presets import PRESETS
-from tfcharparse.models.scorer import create_model
-from tfcharparse.models.vocabularies import Vocabularies
 from tfcharparse.transitions.nodes import Nodes
 from tfcharparse.transitions.oracles import oracle_actions
 
@@ -83,8 +81,7 @@ def examples():
 
 
 def new_model(preset, examples):
-    config = PRESETS[preset].updated({**SMALL_STACK_LSTM, "batch_sentences": len(examples)})
-    return create_model(config, Vocabularies().grown(examples, config))
+    return new_scorer(PRESETS[preset].updated({**SMALL_STACK_LSTM, "batch_sentences": len(examples)}), examples)
 
 
 def test_training_and_decoding_equal_the_naive_parser_in_values_and_gradients(examples):

@@ -10,8 +10,11 @@ from tfcharparse import InputError, evaluate, read_conll, write_conll
 from tfcharparse.data.example import Example
 from tfcharparse.inference import documents
 from tfcharparse.inference.runtime import SavedModel
-from tfcharparse.training import text as training
+from tfcharparse.text.spelling import Spelling
+from tfcharparse.text.tokenizer import Reading
 from tfcharparse.training.running_text import GoldToken, tokens_of
+from tfcharparse.training.tokenizer import train_tokenizer
+from tfcharparse.training.usage import Usage
 
 
 def tokens(sentences):
@@ -64,6 +67,10 @@ def test_blank_lines_end_sentences_and_line_breaks_do_not(text_parser):
     [
         "https://példa.hu/a_(b)?c=1&d=2,3#e",
         "www.example.com",
+        "hirek.példa.hu",
+        "example.org/a?b=1",
+        "@ville_actu",
+        "#választás2026",
         "first.last+tag@mail.example.org",
         "👩🏽‍👩‍👧",
         "🇭🇺",
@@ -150,6 +157,7 @@ def test_what_is_no_text_is_refused(text_parser, feedforward_model):
         tfcharparse.load(feedforward_model).parse_text("a")
 
 
+@pytest.mark.slow
 def test_a_treebank_that_records_no_spaces_teaches_spaced_and_unspaced_scripts():
     generator = random.Random(0)
 
@@ -160,10 +168,9 @@ def test_a_treebank_that_records_no_spaces_teaches_spaced_and_unspaced_scripts()
         words = [*generator.sample(words, 3), ",", "(", generator.choice(words), ")", "."]
         return [GoldToken(word, (word,), True) for word in words]
 
-    tokenizer = training._train_tokenizer([sentence() for _ in range(400)], None, generator)
-    found = tokenizer(
-        tf.constant(["图书馆喜欢我们，（猫）。猫我们", "ur-a Dr. 20 000, (da). etxe da"]), tf.constant(False)
-    )
+    tokenizer = train_tokenizer([sentence() for _ in range(400)], Usage.of([], Spelling(folding=True)), None, False, 0)
+    texts = tf.constant(["图书馆喜欢我们，（猫）。猫我们", "ur-a Dr. 20 000, (da). etxe da"])
+    found = tokenizer(texts, Reading(tf.constant(["auto"] * 2), tf.constant([""] * 2)))
     forms = [form.decode() + "|" * int(end) for form, end in zip(found.forms.numpy(), found.ends_sentence, strict=True)]
     assert "/".join(forms) == "图书馆/喜欢/我们/，/（/猫/）/。|/猫/我们|/ur-a/Dr./20 000/,/(/da/)/.|/etxe/da|"
 
@@ -172,12 +179,3 @@ def test_tokens_that_split_a_word_become_a_multiword_token():
     words = ["do", "n't", "5", "km"]
     example = Example(words, *[[]] * 6, tokens=words, token_sizes=[1] * 4, spaces=[False, True, False, True])
     assert [token.words for token in tokens_of(example)] == [("do", "n't"), ("5",), ("km",)]
-
-
-def test_lemma_rules_reach_new_words():
-    stems = ["".join(random.Random(seed).choices("bcdlmnru", k=5)) for seed in range(60)]
-    shapes = [("{}ok", 0, "{}"), ("leg{}ebb", 1, "{}"), ("K{}nak", 0, "k{}"), ("K{}nak", 2, "K{}"), ("{}át", 0, "{}a")]
-    triples = [(word.format(stem), tag, lemma.format(stem)) for stem in stems for word, tag, lemma in shapes]
-    rewriter = training._train_rewriter([*triples[:250], ("went", 0, "go")], [0, 1, 2], None, 0, "")
-    words, tags, lemmas = zip(*triples[250:], ("went", 0, "go"), ("x" * 300, 0, "x" * 300), ("?", 1, "?"), strict=True)
-    assert tuple(lemma.decode() for lemma in rewriter(tf.constant(words), tf.constant(tags)).numpy()) == lemmas

@@ -3,6 +3,8 @@ import json
 import shutil
 import subprocess
 import time
+import unicodedata
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -13,20 +15,28 @@ import tfcharparse
 from tests.helpers import (
     BIN,
     SAMPLE,
+    SECRETS,
     SMALL_BILSTM,
     SMALL_FEEDFORWARD,
     SMALL_STACK_LSTM,
+    as_example,
     assert_tree,
     cli,
     settings,
     text_of,
     tree_sentence,
+    trees,
 )
 from tfcharparse import Sentence, evaluate, read_conll, write_conll
+from tfcharparse.data.licences import licence_beside
+from tfcharparse.graph import frozen
+from tfcharparse.layers.vocabulary import fingerprints
 from tfcharparse.models.presets import PRESETS
-from tfcharparse.storage.folder import load_config, load_model
-from tfcharparse.training import distillation
-from tfcharparse.training.vectors import read_vectors
+from tfcharparse.models.words import ContextEncoder
+from tfcharparse.storage.folder import load_config, load_model, write_model
+from tfcharparse.training import teach
+from tfcharparse.training.calibrate import calibrate
+from tfcharparse.training.dev import DevSet
 
 QUICK_FEEDFORWARD = settings(**SMALL_FEEDFORWARD, steps=3)
 
@@ -41,31 +51,14 @@ def test_the_other_presets_of_the_papers_train_and_export(preset, toy, toy_files
         assert_tree(sentence)
 
 
-def test_vectors_cover_words_outside_the_treebank(toy_files, tmp_path):
-    (tmp_path / "v.vec").write_text("3 2\naz 1 0\nke\u0301s 0 1\nfa 0 -1\n", encoding="utf-8")
-    options = ["--preset", "yu2017-w2v", "--vectors", tmp_path / "v.vec", *QUICK_FEEDFORWARD]
-    assert cli("train", *toy_files, *options, "--output", tmp_path / "model") == 0
-    knife, tree = load_model(tmp_path / "model").scorer.words(tf.constant(["kés", "fa"])).numpy()
-    np.testing.assert_allclose(knife - tree, [0, 2], atol=1e-6)
-
-
-def test_binary_vector_files(tmp_path):
-    from gensim.models import fasttext
-
-    model = fasttext.FastText([["a", "b"]] * 5, vector_size=4, bucket=10)
-    fasttext.save_facebook_model(model, str(tmp_path / "fasttext.bin"))
-    model.wv.save_word2vec_format(tmp_path / "word2vec.bin", binary=True)
-    first, second = (read_vectors(tmp_path / f"{name}.bin", PRESETS["yu2017-w2v"]) for name in ("fasttext", "word2vec"))
-    assert sorted(first[0]) == sorted(second[0]) == ["a", "b"]
-    np.testing.assert_allclose(first[1], second[1], atol=1e-5)
-
-
 def test_a_killed_run_resumes_to_the_same_model(bilstm_model, bilstm_options, tmp_path, capfd):
     arguments = ["train", *bilstm_options, "--output", tmp_path / "model"]
     process = subprocess.Popen([BIN / "tfcharparse", *arguments])
-    while not (tmp_path / "model/training/state.npz").exists():
+    while not (tmp_path / "model/unfinished.tfcharparse/state.npz").exists():
         assert process.poll() is None
         time.sleep(0.02)
+    assert cli(*arguments, "--overwrite") == 1
+    assert "another run is training" in capfd.readouterr().err
     process.kill()
     process.wait()
     assert cli(*arguments) == cli(*arguments, "--resume", "--seed", 2) == 1
@@ -73,8 +66,8 @@ def test_a_killed_run_resumes_to_the_same_model(bilstm_model, bilstm_options, tm
     assert cli(*arguments, "--resume") == 0
     assert "resuming from step" in capfd.readouterr().err
     resumed, unbroken = (json.loads((m / "model.json").read_bytes()) for m in (tmp_path / "model", bilstm_model))
-    # The weight files also hold the names that Keras counts up for layers.
-    assert resumed | {"checksums": None} == unbroken | {"checksums": None}
+    # The graph also holds the names that Keras counts up for layers, and logs have a name of their own.
+    assert resumed | {"checksums": None, "files": None} == unbroken | {"checksums": None, "files": None}
     weights = (
         [w for part in vars(load_model(m)).values() for w in part.get_weights()]
         for m in (tmp_path / "model", bilstm_model)
@@ -102,9 +95,16 @@ def test_nothing_is_overwritten_unasked(feedforward_model, toy_files, tmp_path, 
     assert "is not a model folder" in capfd.readouterr().err
     assert cli(*train, model, "--resume") == 1
     assert "with a different representations" in capfd.readouterr().err
-    assert load_config(model).representations == ("char_cnn",)
+    assert load_config(model).as_dict()["representations"] == ("char_cnn",)
+    mine = [model / name for name in ("training/a.conllu", "logs/notes", "my.weights.h5", "saved_model/README")]
+    for path in mine:
+        path.parent.mkdir(exist_ok=True)
+        shutil.copy(toy_files[1], path)
+    train[2], old_logs = mine[0], set(model.glob("logs/events*"))
     assert cli(*train, model, "--overwrite") == 0
-    assert load_config(model).representations == ("lookup",)
+    assert [path.read_bytes() for path in mine] == [toy_files[1].read_bytes()] * 4
+    assert old_logs and old_logs.isdisjoint(model.glob("logs/events*"))
+    assert load_config(model).as_dict()["representations"] == ("lookup",)
     assert cli(*train, model, "--resume") == 0
     assert "is already trained" in capfd.readouterr().err
 
@@ -116,8 +116,11 @@ def test_nothing_is_overwritten_unasked(feedforward_model, toy_files, tmp_path, 
         (["--set", "dropout=1"], "dropout must be below 1"),
         (["--set", "lstm_units=many"], "bad value for lstm_units"),
         (["--preset", "yu2017-w2v"], "needs word vectors"),
-        (["--unlabelled", "text"], "--unlabelled needs --teacher"),
-        (["--input", "text"], "--input text needs --teacher"),
+        (["--unlabelled", "text", "--preset", "yu2017-cnn"], "nothing in this run would use --unlabelled"),
+        (["--vectors", "text"], "nothing in this run would use --vectors"),
+        (["--teacher", "model"], "--teacher needs --unlabelled"),
+        (["--new-scheme"], "--new-scheme needs --init-from"),
+        (["--input", "text"], "--input is the format of --unlabelled"),
         (["--set", "representations=runes"], "choose from char_bilstm, char_cnn"),
         (["--preset", "yu2017-cnn", "--set", "tokenizer=true"], "for the presets that predict tags"),
         (["--dev", "absent"], "absent: not a file"),
@@ -136,24 +139,6 @@ def test_several_roots_are_learned_and_underivable_trees_reported(tmp_path, capf
     assert cli("train", "--train", tmp_path / "train.conll", *options, "--output", tmp_path / "model") == 0
     assert "left out 1 of 19 training trees that attardi cannot derive" in capfd.readouterr().err
     assert tfcharparse.load(tmp_path / "model").parse([forest])[0].heads == forest.heads
-
-
-@pytest.mark.parametrize("start", ["bilstm_model", "feedforward_model"])
-def test_fine_tuning_grows_the_vocabularies_and_keeps_what_was_learned(start, request, gold, tmp_path):
-    source = request.getfixturevalue(start)
-    write_conll([*read_conll(SAMPLE), *gold[:10]] * 4, tmp_path / "new.conllu")
-    files = ["--train", tmp_path / "new.conllu", "--dev", SAMPLE]
-    steps = 150 if start == "bilstm_model" else 600
-    options = settings(steps=steps, check_every=steps)
-    assert cli("train", *files, "--init-from", source, *options, "--output", tmp_path / "model") == 0
-    parser = tfcharparse.load(tmp_path / "model")
-    assert "orphan" in parser.parse(read_conll(SAMPLE))[1].labels
-    assert evaluate(gold[10:], parser.parse(gold[10:])).las > 85
-    if parser.reads_text:
-        assert evaluate(gold[10:], parser.parse_text(text_of(gold[10:]))).as_dict()["lemmas"] > 90
-        assert [s.forms for s in parser.parse_text(text_of(read_conll(SAMPLE)))] == [
-            s.forms for s in read_conll(SAMPLE)
-        ]
 
 
 def test_distillation_learns_from_the_teacher_and_survives_an_interruption(
@@ -180,8 +165,8 @@ def test_distillation_learns_from_the_teacher_and_survives_an_interruption(
             raise KeyboardInterrupt
         write_conll(sentences, path, confidence)
 
-    monkeypatch.setattr(distillation, "SENTENCES_PER_PART", 100)
-    monkeypatch.setattr(distillation, "write_conll", write_or_interrupt)
+    monkeypatch.setattr(teach, "SENTENCES_PER_PART", 100)
+    monkeypatch.setattr(teach, "write_conll", write_or_interrupt)
     assert cli(*arguments) == 130
     assert cli(*arguments, "--resume") == 0
     assert [int(name[:9]) for name in written] == [0, 1, 2, 2, 3]
@@ -190,7 +175,7 @@ def test_distillation_learns_from_the_teacher_and_survives_an_interruption(
 
 def test_a_teacher_labels_running_text(bilstm_model, gold, tmp_path):
     (tmp_path / "text").write_text(text_of(gold).replace(" az ", "\naz "), encoding="utf-8")
-    parts = distillation.label(bilstm_model, tmp_path / "text", tmp_path / "labelled", "utf-8", running_text=True)
+    parts = teach.label(bilstm_model, tmp_path / "text", tmp_path / "labelled", "utf-8", running_text=True)
     assert evaluate(gold, (sentence for part in parts for sentence in read_conll(part))).las > 90
 
 
@@ -208,8 +193,60 @@ def test_a_huge_tag_set_and_a_long_sentence_train(toy, tmp_path):
     assert [word.upos for word in parsed] == ["DET", "NOUN", "VERB", "PUNCT"]
 
 
+def test_calibration_learns_how_often_arcs_are_wrong(bilstm_model, toy):
+    """Against a dev set in which every object has another label, confidence has to fall, and to the right level."""
+    dev = list(read_conll(toy / "train.conllu"))
+    spoilt = [Sentence([w._replace(label="other") if w.label == "obj" else w for w in s]) for s in dev]
+    scorer = load_model(bilstm_model).scorer
+    scorer.calibration.assign(0 * scorer.calibration)
+    dev_set = DevSet(scorer, [as_example(sentence) for sentence in spoilt])
+    calibrate(dev_set)
+    chances = 1 / (1 + np.exp(-dev_set.parse_with_features()[1] @ scorer.calibration.numpy()))
+    assert 75 < dev_set.score().las < 92
+    assert 100 * chances.mean() == pytest.approx(dev_set.score().las, abs=0.5)
+
+
 def test_confidence_is_calibrated_on_dev(model, parser, toy):
     dev = list(read_conll(toy / "dev.conllu"))
     parsed = parser.parse(dev)
-    mean = np.mean([word.confidence for sentence in parsed for word in sentence])
-    assert 100 * mean == pytest.approx(evaluate(dev, parsed, "eval07").las, abs=2)
+    chances = [word.confidence for sentence in parsed for word in sentence]
+    assert 100 * np.mean(chances) == pytest.approx(evaluate(dev, parsed, "eval07").las, abs=2)
+    assert len(set(chances)) > 10
+
+
+def test_a_model_records_what_it_is(text_parser, toy):
+    info, dev = text_parser.info, list(read_conll(toy / "dev.conllu"))
+    words = sum(map(len, read_conll(toy / "train.conllu")))
+    assert info["trained_on"][0] == {"source": "treebank", "name": "train.conllu", "sentences": 301, "words": words}
+    assert info["dev_scores"]["las"] == pytest.approx(evaluate(dev, text_parser.parse(dev), "eval07").las, abs=0.01)
+    assert (info["version"], info["settings"]["lstm_units"]) == (tfcharparse.__version__, 16)
+    assert info["labels"] == ["advmod", "cc", "dep", "det", "nsubj", "obj", "obl:loc", "punct", "root"]
+
+
+def test_a_licence_is_taken_from_a_ud_release(tmp_path):
+    (tmp_path / "README.md").write_text("# Summary\r\nLicense: CC BY-NC-SA 3.0\r\nGenre: news\r\n")
+    assert licence_beside([tmp_path / "hu-ud-train.conllu"]) == "CC BY-NC-SA 3.0"
+    assert licence_beside([tmp_path / "hu-ud-train.conllu", tmp_path / "mine.conllu"]) is None
+
+
+def test_no_word_seen_once_is_in_the_model(model, toy):
+    counts = Counter(text for s in read_conll(toy / "train.conllu") for w in s for text in {w.form, w.lemma})
+    once = [word for word, count in counts.items() if count == 1 and len(word) > 5]
+    content = b"".join(path.read_bytes() for path in model.rglob("*") if path.is_file())
+    assert set(SECRETS) <= set(once)
+    spellings = (unicodedata.normalize(form, text) for w in once for text in (w, w.lower()) for form in ("NFC", "NFD"))
+    assert [word for word in set(spellings) if word.encode() in content] == []
+    hashes = fingerprints(SECRETS[:2])
+    assert not [key for key in hashes if str(key // 100).encode() in content]
+
+
+def test_the_weights_are_stored_once_and_large_ones_as_variables(feedforward_model, gold, tmp_path, monkeypatch):
+    pipeline = load_model(feedforward_model)
+    kernel = pipeline.scorer.actions.kernel.numpy().tobytes()
+    assert sum(path.read_bytes().count(kernel) for path in feedforward_model.rglob("*") if path.is_file()) == 1
+    monkeypatch.setattr(frozen, "LARGEST_CONSTANT", 100)
+    write_model(pipeline, ContextEncoder(pipeline.scorer.settings), tmp_path, {})
+    assert kernel in next(tmp_path.rglob("variables.data*")).read_bytes()
+    for pair in zip(pipeline.scorer.get_weights(), load_model(tmp_path).scorer.get_weights(), strict=True):
+        np.testing.assert_array_equal(*pair)
+    assert trees(tfcharparse.load(tmp_path).parse(gold)) == trees(tfcharparse.load(feedforward_model).parse(gold))

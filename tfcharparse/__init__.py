@@ -4,6 +4,7 @@ Importing this package does not import TensorFlow; `load` and `connect` do.
 """
 
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from tfcharparse.environment import import_tensorflow
@@ -62,7 +63,7 @@ def connect(
         model: The name under which the model is served.
         timeout: Seconds that each request may take.
         workers: Requests in flight at once.
-        batch_size: The most sentences in a request; keep it within the server's `max_batch_size`.
+        batch_size: The most sentences in a request.
     """
     import_tensorflow()
     from tfcharparse.inference.parser import Parser
@@ -82,4 +83,6 @@ def __getattr__(name: str) -> Any:
         from tfcharparse.inference.parser import Parser
 
         return Parser
+    if name in ("layers", "serving", "training"):
+        return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

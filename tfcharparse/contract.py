@@ -1,6 +1,12 @@
 """The names and sizes that a model's signatures and their clients agree on."""
 
 TEXT_SIGNATURES = {False: "parse_text", True: "parse_text_lines"}  # by whether each line is a sentence
+OPTIONS_SIGNATURE = "parse_text_with"  # which also takes `newlines` and `abbreviations`
+NEWLINES = ("auto", "space", "sentence")  # that signature also knows "line", for a sentence a line
+TAGGED_SIGNATURE = "parse_tagged"  # which also takes each of TAG_COLUMNS
+TAG_COLUMNS = ("upos", "xpos", "feats")
+MAX_ABBREVIATION_BYTES = 100_000
+
 BATCH_WORDS = 2000  # parsed at once; more is no faster, and takes more memory
 WINDOW_CHARACTERS = 51_000  # tokenised at once; above a `Parser`'s piece, so the graph cuts none of those
 

@@ -35,3 +35,9 @@ def pad_rows(values: tf.Tensor, filler: tf.Tensor | int = 0) -> tf.Tensor:
     unit = tf.gather([8, 64, 256, 1024, 2048], tf.reduce_sum(tf.cast(rows > [64, 1024, 8192, 32768], tf.int32)))
     spare = [[0, 1]] + [[0, 0]] * (values.shape.rank - 1)
     return tf.pad(values, -rows % unit * tf.constant(spare), constant_values=tf.cast(filler, values.dtype))
+
+
+def positions(ends: tf.Tensor) -> tf.Tensor:
+    """Each item's place in its group, from 0, given which items end a group."""
+    firsts = tf.pad(indices_of(ends) + 1, [[1, 0]])
+    return tf.range(tf.size(ends)) - tf.gather(firsts, tf.cumsum(tf.cast(ends, tf.int32), exclusive=True))

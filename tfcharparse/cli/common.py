@@ -3,7 +3,9 @@
 import argparse
 import os
 import sys
+from typing import Any
 
+from tfcharparse.contract import NEWLINES
 from tfcharparse.environment import import_tensorflow
 from tfcharparse.errors import InputError
 from tfcharparse.treebank.scoring import METRICS
@@ -27,13 +29,26 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def add_by_line(parser: argparse.ArgumentParser) -> None:
+def add_text_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--by-line", action="store_true", help="each line of text is one sentence")
+    parser.add_argument("--newlines", choices=NEWLINES, default="auto", help="what one line break means in text")
+    parser.add_argument("--abbreviations", metavar="FILE", help="words whose period ends no sentence, one a line")
 
 
-def check_by_line(options: argparse.Namespace) -> None:
-    if options.by_line and options.input in ("conllu", "tokens"):
-        raise InputError("--by-line is for text, such as --input text")
+def text_options(options: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for a parser's text methods, checked."""
+    from tfcharparse.inference.texts import TextOptions, read_abbreviations
+
+    given = {
+        "--by-line": options.by_line,
+        "--newlines": options.newlines != "auto",
+        "--abbreviations": options.abbreviations,
+    }
+    for name in given if options.input in ("conllu", "tokens") else ():
+        if given[name]:
+            raise InputError(f"{name} is for text, such as --input text")
+    listed = read_abbreviations(options.abbreviations, options.encoding) if options.abbreviations else ()
+    return TextOptions(options.by_line, options.newlines, listed).keywords()
 
 
 def encoding(name: str) -> str:

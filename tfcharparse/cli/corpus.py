@@ -3,7 +3,7 @@
 import argparse
 import logging
 
-from tfcharparse.cli.common import add_by_line, add_confidence, add_encoding, check_by_line
+from tfcharparse.cli.common import add_confidence, add_encoding, add_text_options, text_options
 from tfcharparse.errors import InputError
 from tfcharparse.storage.manifest import EXPORT_MANIFEST, find_export, read_manifest, require_tokenizer
 
@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("pattern", metavar="PATTERN", help="such as 'texts/*.txt.gz', in quotes")
     parser.add_argument("--output", required=True, metavar="DIR", help="gets a .conllu file for each input file")
     parser.add_argument("--input", choices=["conllu", "tokens", "text", "jsonl"], default="conllu")
-    add_by_line(parser)
+    add_text_options(parser)
     parser.add_argument("--keep", action="append", default=[], metavar="COLUMNS", help="as in parse")
     add_confidence(parser)
     add_encoding(parser)
@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    check_by_line(options)
+    options.text_options = text_options(options)
     if options.passed_on and not options.passed_on[0].startswith("--"):
         raise InputError("give one PATTERN, in quotes so that the shell leaves it alone")
     if "://" not in options.model:
@@ -35,7 +35,7 @@ def run(options: argparse.Namespace) -> None:
     finally:
         logging.disable(logging.NOTSET)
 
-    reading = options.input, options.by_line, options.confidence, options.encoding, ",".join(options.keep)
+    reading = options.input, options.text_options, options.confidence, options.encoding, ",".join(options.keep)
     if failed := run_job(Job(options.model, options.pattern, options.output, *reading), options.passed_on):
         records = "1 bad record was" if failed == 1 else f"{failed:,} bad records were"
         raise InputError(f"{records} left out; see {ERRORS} in {options.output}")

@@ -9,7 +9,7 @@ from itertools import chain, groupby
 from typing import IO, TYPE_CHECKING
 
 import tfcharparse
-from tfcharparse.cli.common import add_by_line, add_confidence, add_encoding, check_by_line, start_tensorflow
+from tfcharparse.cli.common import add_confidence, add_encoding, add_text_options, start_tensorflow, text_options
 from tfcharparse.errors import InputError
 from tfcharparse.files import STANDARD_STREAM, Unreadable, display_name, scan_lines, scan_text, text_output
 from tfcharparse.pipes import PAUSE
@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", nargs="?", metavar="MODEL", help="a model folder or an export; omit with --server")
     parser.add_argument("file", nargs="?", metavar="FILE", help="default: standard input")
     parser.add_argument("--input", choices=["conllu", "tokens", "text"], default="conllu", help="default: conllu")
-    add_by_line(parser)
+    add_text_options(parser)
     parser.add_argument("-o", "--output", default=STANDARD_STREAM, metavar="FILE", help="default: standard output")
     parser.add_argument("--format", choices=["conllu", "json"], default="conllu", help="json is a sentence a line")
     parser.add_argument(
@@ -53,7 +53,7 @@ def run(options: argparse.Namespace) -> None:
 
     if options.file if options.server else not options.model:
         raise InputError("give either MODEL or --server")
-    check_by_line(options)
+    options.text_options = text_options(options)
     options.keep = kept_columns(",".join(options.keep))
     if options.keep and options.input != "conllu":
         raise InputError(f"--keep needs --input conllu, since {options.input} has no columns")
@@ -119,7 +119,7 @@ def _parse_text(
             if part is PAUSE:  # the parser asks for more only once its answers have been written
                 flush()
 
-    return parser.stream_text(chunks(), by_line=options.by_line)
+    return parser.stream_text(chunks(), **options.text_options)
 
 
 def _write(sentences: Iterable[Sentence], stream: IO[str], options: argparse.Namespace) -> int:

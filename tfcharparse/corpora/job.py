@@ -1,9 +1,10 @@
 """The corpus job: a CoNLL-U file for each input file, in its order, and a list of the records that failed."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from os.path import commonprefix
+from typing import Any
 
 import apache_beam as beam
 from apache_beam.io.filesystems import FileSystems
@@ -23,6 +24,7 @@ from tfcharparse.corpora.filesystems import (
 from tfcharparse.corpora.steps import File, Steps
 from tfcharparse.corpora.transform import ParserHandler
 from tfcharparse.errors import Error, InputError
+from tfcharparse.inference.texts import TextOptions
 
 ERRORS = "errors.jsonl"
 SCRATCH = ".tfcharparse-partial"
@@ -37,7 +39,7 @@ class Job:
     pattern: str
     output: str
     input: str
-    by_line: bool = False
+    text_options: Mapping[str, Any] = field(default_factory=dict)  # as for `Parser.parse_text`
     confidence: bool = False
     encoding: str = "utf-8"
     keep: str = ""  # with commas between the columns
@@ -51,7 +53,7 @@ def run_job(job: Job, beam_flags: Sequence[str]) -> int:
     """Returns the number of records that failed."""
     pipeline = runners.new_pipeline(beam_flags)
     kind = "text" if job.input == "jsonl" else job.input
-    handler = ParserHandler(absolute(job.model), kind, job.by_line, job.confidence, job.keep)
+    handler = ParserHandler(absolute(job.model), kind, TextOptions(**job.text_options), job.confidence, job.keep)
     handler.options = pipeline.options
     for path in (job.model, job.pattern, job.output):
         check_access(path, pipeline.options)

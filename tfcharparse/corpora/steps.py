@@ -104,7 +104,7 @@ class Steps:
             yield Record(1, error=f"cannot open the file: {error.strerror}")
             return
         with binary, as_text(binary, file.source, self.encoding) as text:
-            yield from read_records(text, self.encoding, self.input, self.handler.by_line)
+            yield from read_records(text, self.encoding, self.input, self.handler.text.by_line)
 
     def _write(self, content: bytes) -> str:
         path = new_name(self.scratch)

@@ -19,7 +19,7 @@ from tfcharparse.corpora.filesystems import download_model, is_local, require_cl
 from tfcharparse.errors import InputError
 from tfcharparse.inference.parser import Parser
 from tfcharparse.inference.results import kept_columns
-from tfcharparse.storage.manifest import require_tokenizer
+from tfcharparse.inference.texts import TextOptions
 from tfcharparse.treebank.conll import format_sentence, read_sentences
 from tfcharparse.treebank.sentence import Sentence
 from tfcharparse.treebank.tokens import read_token_lines
@@ -37,12 +37,12 @@ class Outcome(NamedTuple):
 class ParserHandler(ModelHandler[str | bytes, Outcome, Parser]):
     """Beam shares what `load_model` returns among the threads of a worker process."""
 
-    def __init__(self, model: str, input: str, by_line: bool, confidence: bool, keep: Iterable[str]) -> None:
+    def __init__(self, model: str, input: str, text: TextOptions, confidence: bool, keep: Iterable[str]) -> None:
         super().__init__()
         self.keep = kept_columns(keep)
         if self.keep and input != "conllu":
             raise InputError("only conllu input has columns to keep")
-        self.model, self.input, self.by_line, self.confidence = model, input, by_line, confidence
+        self.model, self.input, self.text, self.confidence = model, input, text, confidence
         self.options = PipelineOptions([])  # the pipeline's, once there is one
         self._made_in = _THIS_PROCESS
 
@@ -73,7 +73,7 @@ class ParserHandler(ModelHandler[str | bytes, Outcome, Parser]):
     def run_inference(self, batch: Sequence[str | bytes], model: Parser, inference_args: Any = None) -> list[Outcome]:
         """A batch that fails is halved until its bad documents stand alone."""
         if self.input == "text":
-            require_tokenizer(model.reads_text)  # fails the job, and not each document
+            model.parse_text("", **self.text.keywords())  # a model that cannot do that fails the job, not each document
         try:
             documents = self._parse([_decoded(document) for document in batch], model)
             return [Outcome("".join(format_sentence(s, self.confidence) for s in document)) for document in documents]
@@ -85,7 +85,7 @@ class ParserHandler(ModelHandler[str | bytes, Outcome, Parser]):
 
     def _parse(self, texts: list[str], parser: Parser) -> Iterable[Iterable[Sentence]]:
         if self.input == "text":
-            return parser.parse_texts(texts, by_line=self.by_line)
+            return parser.parse_texts(texts, **self.text.keywords())
         lines = (text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n") for text in texts)
         documents = [list(READERS[self.input](enumerate(each, 1), "")) for each in lines]
         parsed = iter(parser.parse(chain.from_iterable(documents), keep=self.keep))
@@ -101,6 +101,7 @@ class ParseDocuments(beam.PTransform):
         by_line: Whether each line of text is one sentence.
         confidence: Whether each arc's confidence goes to MISC.
         keep: Columns of CoNLL-U to leave as they are, as in `Parser.parse`.
+        text_options: `newlines` and `abbreviations`, as in `Parser.parse_text`.
     """
 
     def __init__(
@@ -110,12 +111,13 @@ class ParseDocuments(beam.PTransform):
         by_line: bool = False,
         confidence: bool = False,
         keep: Iterable[str] = (),
+        **text_options: Any,
     ) -> None:
         super().__init__()
         if input != "text" and input not in READERS:
             raise InputError(f"unknown input {input!r}; choose from text, {', '.join(READERS)}")
         require_client(str(model))
-        self.handler = ParserHandler(str(model), input, by_line, confidence, keep)
+        self.handler = ParserHandler(str(model), input, TextOptions(by_line, **text_options), confidence, keep)
 
     def expand(self, documents: beam.PCollection) -> Any:
         self.handler.options = documents.pipeline.options

@@ -1,19 +1,24 @@
-"""A training sentence."""
+"""A training sentence. Imports no TensorFlow."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-
-import numpy as np
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from tfcharparse.treebank.sentence import Sentence, Word
+
+if TYPE_CHECKING:
+    import numpy as np
+
+UNKNOWN = ""  # in place of a tag's cell that nobody filled in
+Tag = tuple[str, str, str]
 
 
 @dataclass(slots=True)
 class Example:
     """A tree with one oracle's actions, which are empty if its system cannot derive the tree.
 
-    `context` holds a frozen transformer's vectors, [words, features], for models that use one.
-    `tokens`, `token_sizes` and `spaces` have an entry for each piece of the text.
+    `arrays` holds anything else that has a row a word, by name, such as a transformer's vectors. Recombination
+    and batching carry each along. `tokens`, `token_sizes` and `spaces` have an entry for each piece of the text.
     """
 
     words: list[str]
@@ -23,7 +28,7 @@ class Example:
     heads: list[int]
     labels: list[str]
     actions: list[str]
-    context: np.ndarray | None = None
+    arrays: dict[str, "np.ndarray"] = field(default_factory=dict)
     lemmas: Sequence[str] = ()
     tokens: Sequence[str] = ()
     token_sizes: Sequence[int] = ()
@@ -33,7 +38,7 @@ class Example:
         return len(self.words)
 
     @property
-    def tags(self) -> list[tuple[str, str, str]]:
+    def tags(self) -> list[Tag]:
         return list(zip(self.upos, self.xpos, self.feats, strict=True))
 
     def as_sentence(self) -> Sentence:

@@ -84,6 +84,5 @@ def _replace(host: Example, pairs: dict[int, tuple[Subtree, Subtree]], oracle: s
         for column in ("words", "upos", "xpos", "feats", "labels")
     )
     heads = [places[head] for *_, head in rows]
-    vectors = [source.context[word - 1] for source, (_, word), _ in rows if source.context is not None]
-    context = np.array(vectors) if vectors else None
-    return Example(words, upos, xpos, feats, heads, labels, oracle_actions(oracle, heads, labels), context)
+    arrays = {name: np.array([source.arrays[name][word - 1] for source, (_, word), _ in rows]) for name in host.arrays}
+    return Example(words, upos, xpos, feats, heads, labels, oracle_actions(oracle, heads, labels), arrays)

@@ -28,11 +28,10 @@ class Items(NamedTuple):
 def parse_lines(decoder: Decoder, lines: Tensors) -> Tensors:
     """Parses a sentence a row. A row that cannot be parsed gets a status and length 0, and fails no other.
 
-    Beside the signature's outputs there is "features", [words, features], from which confidence is computed.
+    Beside "words", `lines` may have columns of tags.
     """
     rows = tf.size(lines["words"])
-    if "tags" in lines:
-        lines = {**lines, "tags": tf.pad(lines["tags"], [[0, rows]], constant_values="")[:rows]}
+    lines = {name: column if name == "words" else with_rows(column, rows) for name, column in lines.items()}
     status = size_status(tf.add_n([tf.strings.length(column) for column in lines.values()]))
     split = {name: _split(tf.where(status == "", column, ""), rows) for name, column in lines.items()}
     counts = split["words"].counts
@@ -41,6 +40,8 @@ def parse_lines(decoder: Decoder, lines: Tensors) -> Tensors:
         tags = split["tags"]
         given = tf.math.unsorted_segment_sum(tf.cast(tags.values != EMPTY, tf.int32), tags.row, rows)
         status = refuse(status, (tags.counts != counts) | ((given == 0) & (counts > 0)), TAG_COUNT)
+    for name in sorted(split.keys() - {"words", "tags"}):
+        status = refuse(status, split[name].counts != counts, f"{name} needs a value or _ for each word")
     # Every row of the reply is as wide as the longest.
     status = refuse(status, counts > MAX_REPLY_CELLS // tf.maximum(rows, 1), REQUEST_FULL)
     status = refuse(status, tf.cumsum(tf.where(status == "", counts, 0)) > MAX_REQUEST_WORDS, REQUEST_FULL)
@@ -61,8 +62,12 @@ def parse_lines(decoder: Decoder, lines: Tensors) -> Tensors:
         "confidence": padded(parse.confidence),
         "lengths": lengths,
         "status": status,
-        "features": parse.features,
     }
+
+
+def with_rows(column: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    """Cuts a further input, or fills it up with empty rows, so that no request fails as a whole."""
+    return tf.pad(column, [[0, rows]], constant_values="")[:rows]
 
 
 def size_status(sizes: tf.Tensor) -> tf.Tensor:

@@ -1,24 +1,26 @@
-"""Text in, CoNLL-U out: the function behind `parse_text` and `parse_text_lines`."""
+"""Text in, CoNLL-U out: the function behind the signatures that take text."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from tfcharparse.contract import MAX_REPLY_BYTES, WINDOW_CHARACTERS
+from tfcharparse.contract import MAX_ABBREVIATION_BYTES, MAX_REPLY_BYTES, NEWLINES, WINDOW_CHARACTERS
 from tfcharparse.graph.batches import batch_end, offsets_of, vector_parts
 from tfcharparse.graph.decode import Decoder
 from tfcharparse.graph.frozen import Segmentation
-from tfcharparse.graph.signature import REQUEST_FULL, refuse, size_status
+from tfcharparse.graph.signature import REQUEST_FULL, refuse, size_status, with_rows
 from tfcharparse.graph.windows import settled_part, window_of
 from tfcharparse.models.scorer import Tensors
-from tfcharparse.ops import indices_of
-from tfcharparse.text.tokenizer import Tokens, positions
+from tfcharparse.ops import indices_of, positions
+from tfcharparse.text.tokenizer import Reading, Tokens
 from tfcharparse.treebank.sentence import EMPTY, NO_SPACE
 from tfcharparse.treebank.tokens import NO_BREAK_SPACE
 
+BAD_NEWLINES = f"newlines must be one of {', '.join(NEWLINES)} and line"
+TOO_MANY_ABBREVIATIONS = f"the abbreviations have over {MAX_ABBREVIATION_BYTES:,} bytes"
 NOT_UTF8 = "the text is not valid UTF-8"
-Segmenter = Callable[[tf.Tensor, tf.Tensor], Segmentation]  # from texts, and whether each line is a sentence
+Segmenter = Callable[[tf.Tensor, Reading], Segmentation]
 
 
 class Cursor(NamedTuple):
@@ -34,13 +36,17 @@ class Cursor(NamedTuple):
         return cls(tf.convert_to_tensor(row), tf.constant(0), tf.constant(0), tf.constant(True))
 
 
-def parse_text(segment: Segmenter, decoder: Decoder, texts: tf.Tensor, by_line: tf.Tensor) -> Tensors:
+def parse_text(segment: Segmenter, decoder: Decoder, texts: tf.Tensor, reading: Reading) -> Tensors:
     """Parses a document a row. A row that cannot be parsed gets a status, and fails no other.
 
     To bound memory it takes a window at a time: as many whole rows as fit, or a part of one long row.
     """
     rows = tf.size(texts)
-    status = size_status(tf.strings.length(texts))
+    newlines, abbreviations = (with_rows(option, rows) for option in reading)
+    status = size_status(tf.strings.length(texts) + tf.strings.length(abbreviations))
+    status = refuse(status, ~tf.reduce_any(newlines[:, None] == [*NEWLINES, "line"], 1), BAD_NEWLINES)
+    status = refuse(status, tf.strings.length(abbreviations) > MAX_ABBREVIATION_BYTES, TOO_MANY_ABBREVIATIONS)
+    abbreviations = tf.where(status == "", abbreviations, "")
     texts = tf.where(status == "", texts, "")
     status = refuse(status, tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8") != texts, NOT_UTF8)
     texts = tf.where(status == "", texts, "")
@@ -52,7 +58,9 @@ def parse_text(segment: Segmenter, decoder: Decoder, texts: tf.Tensor, by_line: 
     def advance(cursor: Cursor, reply_bytes: tf.Tensor, parts: dict) -> tuple[Cursor, tf.Tensor, dict]:
         end = batch_end(offsets, cursor.row, WINDOW_CHARACTERS)
         chosen = texts[cursor.row : end]
-        found = segment(window_of(chosen, cursor.character), by_line)
+        found = segment(
+            window_of(chosen, cursor.character), Reading(newlines[cursor.row : end], abbreviations[cursor.row : end])
+        )
         is_cut = offsets[end] - offsets[cursor.row] - cursor.character > WINDOW_CHARACTERS
         found, following = tf.cond(is_cut, lambda: _cut(found, chosen, cursor), lambda: (found, Cursor.at_row(end)))
         part = {**_write(decoder, found, cursor, tf.size(chosen)), "row": tf.range(cursor.row, end)}

@@ -85,7 +85,7 @@ def _cut_point(window: str, by_line: bool, parse: Callable[[str], Sequence[Sente
     if ends := [m.end() for m in (_LINE_END if by_line else _BLANK_LINE).finditer(window) if m.end() <= PIECE]:
         return ends[-1]
     start = PIECE - PROBE
-    if not by_line and len(sentences := parse(window[start:PIECE])) > 2:
+    if len(sentences := parse(window[start:PIECE])) > 2:
         return start + (sentences[len(sentences) // 2][0].start or 0)
     return max((m.start() for m in _SPACE.finditer(window, 1, PIECE) if m[0] != "\n"), default=PIECE)
 

@@ -9,11 +9,12 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
+from tfcharparse.contract import OPTIONS_SIGNATURE, TAG_COLUMNS, TAGGED_SIGNATURE
 from tfcharparse.errors import Error, InputError, OnInvalid, refuse
 from tfcharparse.inference.batches import batches, windows
 from tfcharparse.inference.documents import numbered
 from tfcharparse.inference.info import model_info
-from tfcharparse.inference.inputs import Input, line_of, with_tags
+from tfcharparse.inference.inputs import Input, cells_of, line_of, with_tags
 from tfcharparse.inference.results import annotated, kept_columns
 from tfcharparse.inference.texts import Parsed, TextOptions, TextRun
 from tfcharparse.storage.manifest import require_tokenizer
@@ -115,7 +116,7 @@ class Parser:
         """Finds the sentences of a document and parses them. A blank line always ends a sentence.
 
         Args:
-            options: The fields of `TextOptions`, such as `by_line`: whether each line is one sentence.
+            options: The fields of `TextOptions`, which are `by_line`, `newlines` and `abbreviations`.
         """
         return next(self.parse_texts([text], **options))
 
@@ -156,8 +157,13 @@ class Parser:
             raise Error(f"this parser was connected or busy when the process forked: {FORK_CURE}")
         self._pool, self._process = ThreadPoolExecutor(self._workers), os.getpid()
 
+    def _has(self, signature: str) -> bool:
+        return signature in self._backend.manifest.get("signatures", ())
+
     def _parse_pieces(self, documents: Iterable[Iterable[str]], options: TextOptions) -> Iterator[Parsed]:
         require_tokenizer(self.reads_text)
+        if not options.are_usual and not self._has(OPTIONS_SIGNATURE):
+            raise InputError("a model of format 1 takes neither --newlines nor --abbreviations; train it again")
         self._adopt_after_fork()
         return TextRun(self._backend.predict, options, self._pool, self._workers, self._batch_size).parse(documents)
 
@@ -177,7 +183,15 @@ class Parser:
         lines = {"words": [line_of(sentence, "form") for sentence in sentences]}
         if column := self.tag_column:
             lines["tags"] = [line_of(sentence, column) for sentence in sentences]
-        outputs = self._backend.predict(lines)
+        if keep.intersection(TAG_COLUMNS) and self._has(TAGGED_SIGNATURE):
+            # A bare list of words has _ in every column.
+            lines |= {
+                name: [line_of(s if name in keep else cells_of(s, "form"), name) for s in sentences]
+                for name in TAG_COLUMNS
+            }
+            outputs = self._backend.predict(lines, TAGGED_SIGNATURE)
+        else:
+            outputs = self._backend.predict(lines)
         for sentence, status in zip(sentences, outputs["status"], strict=True):
             if status:
                 raise InputError(f"{getattr(sentence, 'origin', '') or 'a sentence'}: {status.decode()}")

@@ -5,13 +5,10 @@ from tfcharparse.layers.char_bilstm import CharBiLSTM
 from tfcharparse.layers.char_cnn import CharCNN
 from tfcharparse.layers.character_padding import CharacterPadding
 from tfcharparse.layers.dropout import HashDropout
-from tfcharparse.layers.head_selection import HeadSelection as HeadSelection
 from tfcharparse.layers.lookup import WordLookup
 from tfcharparse.layers.normalization import UnicodeNormalization
 from tfcharparse.layers.peephole_char_bilstm import PeepholeCharBiLSTM
 from tfcharparse.layers.pretrained import PretrainedLookup
-from tfcharparse.layers.stack_lstm import StackLSTM as StackLSTM
-from tfcharparse.layers.tag_embedding import TagEmbedding as TagEmbedding
 
 __all__ = [
     "CharBiLSTM",

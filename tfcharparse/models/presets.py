@@ -3,19 +3,21 @@
 from dataclasses import replace
 
 from tfcharparse.models.config import BiLSTMConfig, Config, FeedForwardConfig, StackLSTMConfig
+from tfcharparse.models.representations.char_bilstm import CharacterLSTM
+from tfcharparse.models.representations.char_cnn import CharacterCNN
+from tfcharparse.models.representations.char_peephole import CharacterPeepholeLSTM
+from tfcharparse.models.representations.lookup import Lookup
+from tfcharparse.models.representations.pretrained import Pretrained
+from tfcharparse.models.representations.transformer import Transformer
 
+_CHARACTERS = CharacterCNN(char_dropout=0.05, kernel_widths=(3, 5), kernel_channels=80)
+_WORDS = Lookup(word_dim=64, word_dropout=0.35, max_words=20_000)
 _DEFAULT = BiLSTMConfig(
     oracle="swap_lazy",
-    representations=("char_cnn", "lookup"),
+    representations=(_CHARACTERS, _WORDS),
     normalization="NFD",
-    word_dim=64,
-    word_dropout=0.35,
-    max_words=20_000,
-    lowercase=True,
-    char_min_count=1,
-    char_dropout=0.05,
-    kernel_widths=(3, 5),
-    kernel_channels=80,
+    folding=True,
+    fold_case=True,
     optimizer="adamw",
     learning_rate=0.008,
     weight_decay=0.2,
@@ -24,6 +26,7 @@ _DEFAULT = BiLSTMConfig(
     dropout=0.2,
     tag_weight=2.0,
     recombination=0.4,
+    variants=0.12,
     tokenizer=True,
     lemmatizer=True,
 )
@@ -31,10 +34,8 @@ _DEFAULT = BiLSTMConfig(
 # Appendix C of Yu & Vu.
 _YU_VU = FeedForwardConfig(
     oracle="attardi",
-    representations=("lookup",),
+    representations=(Lookup(),),
     normalization="NFC",
-    word_dim=256,
-    char_min_count=6,
     optimizer="sgd",
     learning_rate=0.1,
     weight_decay=1e-4,
@@ -45,19 +46,14 @@ _YU_VU = FeedForwardConfig(
     check_every=2000,
     patience=3,
 )
+_CNN, _LSTM = CharacterCNN(char_min_count=6), CharacterLSTM(char_min_count=6)
 
 # Ballesteros, Dyer & Smith update after each sentence, clip at 5, and take 1e-6 of each weight at a rate of 0.1.
 # For batches of 8, the clipping grows by the root of that, and the weight decay in proportion.
 _BALLESTEROS = StackLSTMConfig(
     oracle="swap_eager",
-    representations=("char_peephole",),
+    representations=(CharacterPeepholeLSTM(char_dim=100, char_length=128, char_lstm_units=50),),
     normalization="NFC",
-    word_dim=32,
-    word_min_count=1,
-    char_dim=100,
-    char_length=128,
-    char_min_count=1,
-    char_lstm_units=50,
     optimizer="plain_sgd",
     learning_rate=0.1,
     decay=0.08,
@@ -68,33 +64,41 @@ _BALLESTEROS = StackLSTMConfig(
     patience=3,
     select_by="uas",
 )
-_BALLESTEROS_WORDS = replace(_BALLESTEROS, representations=("lookup",), singleton_dropout=0.2)
+_BALLESTEROS_WORDS = replace(
+    _BALLESTEROS, representations=(Lookup(word_dim=32, word_min_count=1),), singleton_dropout=0.2
+)
 
 PRESETS: dict[str, Config] = {
     "default": _DEFAULT,
-    "fast": replace(_DEFAULT, kernel_channels=64, token_dim=96, lstm_units=64, hidden_dim=64, head_dim=32),
+    "fast": replace(
+        _DEFAULT,
+        representations=(replace(_CHARACTERS, kernel_channels=64), _WORDS),
+        token_dim=96,
+        lstm_units=64,
+        hidden_dim=64,
+        head_dim=32,
+    ),
     "accurate": replace(
         _DEFAULT,
-        transformer="hf://FacebookAI/xlm-roberta-base",
+        representations=(_CHARACTERS, replace(_WORDS, word_dropout=0.25), Transformer()),
         token_dim=256,
         lstm_units=128,
         hidden_dim=128,
         label_dim=128,
         learning_rate=0.004,
         dropout=0.33,
-        word_dropout=0.25,
         tag_weight=1.0,
         recombination=0.0,
         effort=9.0,
     ),
     "yu2017-word": _YU_VU,
-    "yu2017-w2v": replace(_YU_VU, representations=("pretrained",)),
-    "yu2017-lstm": replace(_YU_VU, representations=("char_bilstm",)),
-    "yu2017-cnn": replace(_YU_VU, representations=("char_cnn",)),
-    "yu2017-lstm-word": replace(_YU_VU, representations=("char_bilstm", "lookup")),
-    "yu2017-cnn-word": replace(_YU_VU, representations=("char_cnn", "lookup")),
-    "yu2017-lstm-w2v": replace(_YU_VU, representations=("char_bilstm", "pretrained")),
-    "yu2017-cnn-w2v": replace(_YU_VU, representations=("char_cnn", "pretrained")),
+    "yu2017-w2v": replace(_YU_VU, representations=(Pretrained(),)),
+    "yu2017-lstm": replace(_YU_VU, representations=(_LSTM,)),
+    "yu2017-cnn": replace(_YU_VU, representations=(_CNN,)),
+    "yu2017-lstm-word": replace(_YU_VU, representations=(_LSTM, Lookup())),
+    "yu2017-cnn-word": replace(_YU_VU, representations=(_CNN, Lookup())),
+    "yu2017-lstm-w2v": replace(_YU_VU, representations=(_LSTM, Pretrained())),
+    "yu2017-cnn-w2v": replace(_YU_VU, representations=(_CNN, Pretrained())),
     "ballesteros2015-words": _BALLESTEROS_WORDS,
     "ballesteros2015-chars": _BALLESTEROS,
     "ballesteros2015-words-pos": replace(_BALLESTEROS_WORDS, tag_column="auto"),

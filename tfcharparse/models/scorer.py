@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from importlib import import_module
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import keras
 import numpy as np
@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from tfcharparse.data.example import Example
 from tfcharparse.models.config import Config
+from tfcharparse.models.tags import TagSet
 from tfcharparse.models.vocabularies import Vocabularies
 from tfcharparse.models.words import WordEncoder
 from tfcharparse.transitions.machine import Machine, View
@@ -17,11 +18,13 @@ from tfcharparse.transitions.nodes import Nodes
 from tfcharparse.transitions.oracles import ORACLES
 from tfcharparse.transitions.replay import Configurations, replay
 from tfcharparse.transitions.systems import System
+from tfcharparse.treebank.sentence import EMPTY
 from tfcharparse.treebank.tokens import escape
 
 Tensors = dict[str, tf.Tensor]
 Batch = dict[str, np.ndarray]
 DECODER_EVIDENCE = 3
+Settings = TypeVar("Settings", bound=Config)
 
 
 class Annotation(NamedTuple):
@@ -33,18 +36,19 @@ class Annotation(NamedTuple):
     tags: tf.Tensor | None = None  # indices into `Vocabularies.tags`
 
 
-class Scorer(keras.Model):
+class Scorer(keras.Model, Generic[Settings]):
     """A network that scores the actions of a transition system.
 
     Subclasses make all their weights in `__init__`. Where a weight grows with a vocabulary, it grows at the
     end of an axis.
     """
 
+    config_type: ClassVar[type[Config]]
     template: ClassVar[Sequence[str]]
     labelled_actions: ClassVar[bool]
     evidence_count: ClassVar[int] = 0
 
-    def __init__(self, config: Config, known: Vocabularies) -> None:
+    def __init__(self, config: Settings, known: Vocabularies) -> None:
         super().__init__()
         self.known = known
         moves = ORACLES[config.oracle].moves
@@ -55,12 +59,16 @@ class Scorer(keras.Model):
         self.words = WordEncoder(config, known)
         features = 2 * (DECODER_EVIDENCE + self.evidence_count) + 1
         self.calibration = self.add_weight((features,), "zeros", trainable=False, name="calibration")
-        self.settings: Any = config
+        self.settings = config
         self.tag_column: str | None = None  # the column that the model reads, if any
+        self.tag_set: TagSet | None = None  # the tags that it predicts, if any
         self.built = True
 
     def configurations(self, examples: Sequence[Example]) -> list[Configurations]:
         ids = self.machine.system.action_ids
+        if not self.labelled_actions:  # then a word may lack its label
+            moves = enumerate(action.move.name for action in self.machine.system.actions)
+            ids |= {f"{name}:{EMPTY}": index for index, name in moves}
         actions = [np.array([ids[name] for name in example.actions], np.int32) for example in examples]
         return list(replay(self.machine, [len(example) for example in examples], actions))
 
@@ -87,7 +95,8 @@ class Scorer(keras.Model):
     def encode(self, nodes: Nodes, inputs: Tensors, tables: Tensors) -> Tensors:
         """All that can be computed before the first action.
 
-        `inputs` has a row a word: "words", and "tags" or "context" if the model reads them.
+        `inputs` has a row a word: "words", and "tags" or "context" if the model reads them. "given", if it is
+        there, is int [words, 3]: the ids of the cells that a predicted tag has to agree with.
         """
         raise NotImplementedError
 
@@ -109,9 +118,14 @@ class Scorer(keras.Model):
         return Annotation(heads, {"labels": (self.known.labels, labels)}, [])
 
 
-def create_model(config: Config, known: Vocabularies) -> Scorer:
-    model: Scorer = import_module(f"tfcharparse.models.scorers.{config.scorer}").Model(config, known)
-    return model
+def scorer_type(name: str) -> type[Scorer]:
+    """Each module of `models.scorers` names its class as SCORER."""
+    kind: type[Scorer] = import_module(f"tfcharparse.models.scorers.{name}").SCORER
+    return kind
+
+
+def create_scorer(config: Config, known: Vocabularies) -> Scorer:
+    return scorer_type(config.scorer)(config, known)
 
 
 def dense(inputs: int, units: int, activation: str | None = None, **kwargs: Any) -> keras.layers.Dense:

@@ -6,7 +6,6 @@ import tensorflow as tf
 
 from tfcharparse.errors import ModelError
 from tfcharparse.extras import require
-from tfcharparse.layers import UnicodeNormalization
 
 WINDOW = 256  # pieces; a longer sentence is cut into equal windows
 PIECES_PER_WORD = 16
@@ -34,7 +33,6 @@ class FrozenTransformer:
         self.layers = self.backbone.transformer_layers[:depth]
         self.width: int = self.backbone.hidden_dim
         self.window = min(WINDOW, self.backbone.max_sequence_length - 2)
-        self.normalization = UnicodeNormalization("NFC")
 
     @property
     def resources(self) -> list[Any]:
@@ -43,7 +41,7 @@ class FrozenTransformer:
         return [self.sentencepiece, *(weight.value for layer in used for weight in layer.weights)]
 
     def __call__(self, words: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
-        """string [words] and int [sentences] -> float16 [words, width], each row standardised."""
+        """string [words] in NFC and int [sentences] -> float16 [words, width], each row standardised."""
         pieces = self._pieces(words)
         sizes = tf.RaggedTensor.from_row_lengths(pieces, tf.cast(lengths, tf.int64)).merge_dims(1, 2).row_lengths()
         counts = -(-sizes // self.window)
@@ -66,7 +64,7 @@ class FrozenTransformer:
 
     def _pieces(self, words: tf.Tensor) -> tf.RaggedTensor:
         """At least one for each word."""
-        pieces = self.sentencepiece.tokenize(tf.strings.substr(self.normalization(words), 0, 100, "UTF8_CHAR"))
+        pieces = self.sentencepiece.tokenize(tf.strings.substr(words, 0, 100, "UTF8_CHAR"))
         # XLM-R's ids are SentencePiece's plus one, except for the unknown piece.
         pieces = pieces.with_values(tf.where(pieces.values == 0, self.unknown, pieces.values + 1))
         sizes = tf.clip_by_value(pieces.row_lengths(), 1, PIECES_PER_WORD)

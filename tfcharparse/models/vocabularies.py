@@ -1,21 +1,21 @@
-"""What a model knows of its treebank."""
+"""What a model knows of its treebank. Imports no TensorFlow."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import tensorflow as tf
-
-from tfcharparse.data.example import Example
+from tfcharparse.contract import TAG_COLUMNS
+from tfcharparse.data.example import UNKNOWN, Example, Tag
 from tfcharparse.errors import InputError
-from tfcharparse.layers import UnicodeNormalization
-from tfcharparse.models.config import Config
 from tfcharparse.treebank.sentence import EMPTY
-from tfcharparse.treebank.tokens import escape
 
-T = TypeVar("T", bound=Hashable)
-TAG_COLUMNS = ("upos", "xpos", "feats")
+if TYPE_CHECKING:
+    import numpy as np
+
+T = TypeVar("T", str, int, Tag)
+# A head takes a label only once if, of at least this many heads that have it, no more than this share has two.
+LEAST_HEADS, MOST_REPEATS = 30, 0.015
 
 
 @dataclass(frozen=True)
@@ -23,63 +23,123 @@ class Vocabularies:
     """Lists only ever grow at the end, so that fine-tuning keeps every id.
 
     Attributes:
+        normalization, folding, fold_case, dotless_i: How the words were spelled; see `models.words`.
+        words: Fingerprints, as are `pretrained_words`, each of which has a vector `pretrained_dim` wide.
         tags: The (UPOS, XPOS, FEATS) triples seen.
         labels: All labels; `root_labels` were seen on roots and `word_labels` on other words.
-        pretrained_words: The words that have a pretrained vector, each `pretrained_dim` wide.
-        context_dim: The width of the frozen transformer's vectors, if there is one.
+        unique_labels: Groups of labels; a head has at most one dependent from each.
+        context_dim: The width of the contextual representations' vectors, if there are any.
+        pretrained_vectors: Only while a new model is made; a stored one has them among its weights.
     """
 
+    normalization: str = "NFC"
+    folding: bool = False
+    fold_case: bool = False
+    dotless_i: bool = False
     alphabet: Sequence[str] = ()
-    words: Sequence[str] = ()
-    tags: Sequence[Sequence[str]] = ()
+    words: Sequence[int] = field(default=(), repr=False)
+    tags: Sequence[Tag] = ()
     labels: Sequence[str] = ()
     root_labels: Sequence[str] = ()
     word_labels: Sequence[str] = ()
+    unique_labels: Sequence[Sequence[str]] = ()
     single_root: bool = True
-    pretrained_words: Sequence[str] = field(default=(), repr=False)
+    pretrained_words: Sequence[int] = field(default=(), repr=False)
     pretrained_dim: int = 0
     context_dim: int = 0
+    pretrained_vectors: "np.ndarray | None" = field(default=None, repr=False, compare=False)
 
     @property
     def filled_columns(self) -> list[str]:
         return [name for i, name in enumerate(TAG_COLUMNS) if any(tag[i] != EMPTY for tag in self.tags)]
 
-    def grown(self, examples: Sequence[Example], config: Config) -> "Vocabularies":
-        """These vocabularies with what is new in `examples`, whose shape alone decides what roots may be."""
-        forms = Counter(word for example in examples for word in example.words)
-        characters: Counter[str] = Counter()
-        words: Counter[str] = Counter()
-        for spelling, key, count in zip(*spellings(list(forms), config), forms.values(), strict=True):
-            words[key] += count
-            for character in spelling:
-                characters[character] += count
-        arcs = Counter((h == 0, label) for e in examples for h, label in zip(e.heads, e.labels, strict=True))
-        word_labels = sorted(label for on_root, label in arcs if not on_root)
-        if not word_labels:
+    def as_dict(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "pretrained_vectors"}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "Vocabularies":
+        values = {name: stored[name] for name in cls().as_dict()}
+        return cls(**{**values, "tags": [tuple(tag) for tag in stored["tags"]]})
+
+    def without_scheme(self) -> "Vocabularies":
+        """Forgets which labels may be given and how, so that the next treebank alone decides."""
+        return replace(self, root_labels=(), word_labels=(), unique_labels=(), single_root=True)
+
+    def with_annotation(self, examples: Sequence[Example]) -> "Vocabularies":
+        """These vocabularies with the tags and labels of `examples`."""
+        arcs = {(head == 0, label) for e in examples for head, label in zip(e.heads, e.labels, strict=True)}
+        if not self.word_labels and all(on_root for on_root, _ in arcs):
             raise InputError("the training data has no arc between two words")
-        tags = Counter(tag for example in examples for tag in example.tags)
+
+        def allowed(old: Sequence[str], on_root: bool) -> list[str]:
+            seen = {*old, *(label for side, label in arcs if side == on_root)}
+            return sorted(seen - {EMPTY}) or [EMPTY]  # trees with no labels at all get none
+
+        root_labels, word_labels = allowed(self.root_labels, True), allowed(self.word_labels, False)
+        if self.word_labels:
+            unique = [group for group in self.unique_labels if _repeats(examples, group)[1] <= MOST_REPEATS]
+        else:
+            unique = _unique_labels(examples, word_labels)
         return replace(
             self,
-            alphabet=_extended(self.alphabet, _frequent(characters, config.char_min_count)),
-            words=_extended(self.words, _frequent(words, config.word_min_count)[: config.max_words]),
-            tags=_extended([tuple(tag) for tag in self.tags], _frequent(tags, 1)),
-            labels=_extended(self.labels, sorted(label for _, label in arcs)),
-            root_labels=sorted(label for on_root, label in arcs if on_root),
+            tags=_with_tags(self.tags, Counter(tag for example in examples for tag in example.tags)),
+            labels=extended(self.labels, sorted({*root_labels, *word_labels})),
+            root_labels=root_labels,
             word_labels=word_labels,
-            single_root=all(example.heads.count(0) == 1 for example in examples),
+            unique_labels=unique,
+            single_root=self.single_root and all(example.heads.count(0) == 1 for example in examples),
         )
 
 
-def spellings(forms: Sequence[str], config: Config) -> tuple[list[str], list[str]]:
-    """Each form as the character layers see it, and as a lookup does. Runs the model's own ops."""
-    spelled = UnicodeNormalization(config.normalization)(tf.constant([escape(form) for form in forms], tf.string))
-    keys = tf.strings.lower(spelled, "utf-8") if config.lowercase else spelled
-    return [form.decode() for form in spelled.numpy()], [key.decode() for key in keys.numpy()]
+def fitting_tag(partial: Tag, tags: Iterable[Tag]) -> Tag | None:
+    """The first of `tags` that agrees with each cell of `partial` that is known."""
+    for tag in tags:
+        if all(cell in (UNKNOWN, value) for cell, value in zip(partial, tag, strict=True)):
+            return tag
+    return None
 
 
-def _frequent(counts: Counter[T], least: int) -> list[T]:
-    return [item for item, count in counts.most_common() if count >= least]
+def _with_tags(old: Sequence[Tag], counts: Counter[Tag]) -> list[Tag]:
+    """A partly known tag is added only if no whole one fits it, and then with its other cells empty."""
+    tags = extended(old, (tag for tag in frequent(counts, 1) if UNKNOWN not in tag))
+    for upos, xpos, feats in (tag for tag in frequent(counts, 1) if UNKNOWN in tag):
+        if upos != UNKNOWN and fitting_tag((upos, xpos, feats), tags) is None:
+            tags.append((upos, xpos or EMPTY, feats or EMPTY))
+    return tags
 
 
-def _extended(old: Sequence[T], new: Iterable[T]) -> list[T]:
+def _unique_labels(examples: Sequence[Example], labels: Sequence[str]) -> list[Sequence[str]]:
+    """A label with all its subtypes where that holds, such as nsubj and nsubj:pass; else each on its own."""
+
+    def is_unique(group: Sequence[str]) -> bool:
+        heads, share = _repeats(examples, group)
+        return heads >= LEAST_HEADS and share <= MOST_REPEATS
+
+    families: dict[str, list[str]] = {}
+    for label in labels:
+        families.setdefault(label.partition(":")[0], []).append(label)
+    groups: list[Sequence[str]] = []
+    for family in families.values():
+        groups += [family] if is_unique(family) else [[label] for label in family if is_unique([label])]
+    # A word must always have a label left to take.
+    return groups if sum(map(len, groups)) < len(labels) else []
+
+
+def _repeats(examples: Sequence[Example], group: Sequence[str]) -> tuple[int, float]:
+    """The number of heads that have a dependent from `group`, and the share of those that have several."""
+    dependents = Counter(
+        (number, head)
+        for number, example in enumerate(examples)
+        for head, label in zip(example.heads, example.labels, strict=True)
+        if label in group and head
+    )
+    return len(dependents), sum(count > 1 for count in dependents.values()) / max(1, len(dependents))
+
+
+def frequent(counts: Counter[T], least: int) -> list[T]:
+    """Commonest first. Ties are sorted, since the order in which items were met would spell out rare text."""
+    return sorted((item for item, count in counts.items() if count >= least), key=lambda item: (-counts[item], item))
+
+
+def extended(old: Sequence[T], new: Iterable[T]) -> list[T]:
     return list(dict.fromkeys([*old, *new]))

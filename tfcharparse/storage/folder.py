@@ -1,23 +1,28 @@
-"""A trainable model on disk: JSON and weights, with no pickle."""
+"""A model folder: JSON, and a SavedModel that holds the only copy of the weights. There is no pickle."""
 
-import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import tensorflow as tf
+from google.protobuf.message import DecodeError
+from tensorflow.core.protobuf import saved_model_pb2
+
 from tfcharparse.errors import ModelError
-from tfcharparse.graph.frozen import Frozen
-from tfcharparse.graph.saved_model import write_saved_model
+from tfcharparse.graph.frozen import WEIGHT_PREFIX, Frozen
+from tfcharparse.graph.saved_model import signature_names, write_saved_model
 from tfcharparse.models.config import Config
 from tfcharparse.models.pipeline import Pipeline, lemma_categories
-from tfcharparse.models.presets import PRESETS
-from tfcharparse.models.scorer import create_model
-from tfcharparse.models.transformer import FrozenTransformer
+from tfcharparse.models.scorer import create_scorer, scorer_type
 from tfcharparse.models.vocabularies import Vocabularies
+from tfcharparse.models.words import ContextEncoder, spelling_of
+from tfcharparse.storage import format_1
 from tfcharparse.storage.manifest import (
     EXPORT_MANIFEST,
     MODEL_MANIFEST,
+    SAVED_MODEL,
     checksums,
     dump_manifest,
     read_manifest,
@@ -28,67 +33,95 @@ from tfcharparse.text.rewriter import Rewriter
 from tfcharparse.text.tokenizer import TextVocabularies, Tokenizer
 
 
-def save_model(pipeline: Pipeline, folder: Path) -> None:
-    config = dataclasses.asdict(pipeline.scorer.settings)
-    content = {"scorer": config.pop("scorer"), "config": config}
-    for name, part in vars(pipeline).items():
-        if part is not None:
-            content["vocabularies" if name == "scorer" else name] = vars(part.known)
-            part.save_weights(_weights(folder, name))
-    content["checksums"] = checksums(folder, "*.h5")
+def write_model(
+    pipeline: Pipeline, context: ContextEncoder, folder: Path, info: Mapping[str, Any], other_files: Sequence[str] = ()
+) -> None:
+    """Into an empty folder. The manifest lists its files, with `other_files` that the caller adds."""
+    scorer, export = pipeline.scorer, folder / SAVED_MODEL
+    described = {
+        "tag_column": scorer.tag_column,
+        "reads_text": pipeline.tokenizer is not None,
+        "text_ops": bool(context.encoders),
+        "signatures": signature_names(pipeline),
+        "info": info,
+    }
+    write_saved_model(Frozen(pipeline, context), export, dump_manifest(described))
+    sums = checksums(export, "saved_model.pb")
+    (export / EXPORT_MANIFEST).parent.mkdir()
+    (export / EXPORT_MANIFEST).write_text(dump_manifest({**described, "checksums": sums}), encoding="utf-8")
+
+    config = scorer.settings.as_dict()
+    content = {"scorer": config.pop("scorer"), "config": config, "vocabularies": scorer.known.as_dict()}
+    content |= {name: vars(part.known) for name, part in vars(pipeline).items() if part not in (None, scorer)}
+    content["checksums"] = {f"{SAVED_MODEL}/{name}": value for name, value in sums.items()}
+    written = [path.relative_to(folder).as_posix() for path in sorted(folder.rglob("*")) if path.is_file()]
+    content["files"] = [MODEL_MANIFEST, *written, *other_files]
     (folder / MODEL_MANIFEST).write_text(dump_manifest(content), encoding="utf-8")
 
 
-def write_export(pipeline: Pipeline, transformer: FrozenTransformer | None, folder: Path) -> None:
-    reads_text = pipeline.tokenizer is not None
-    manifest = {"tag_column": pipeline.scorer.tag_column, "reads_text": reads_text, "text_ops": transformer is not None}
-    write_saved_model(Frozen(pipeline, transformer), folder, dump_manifest(manifest))
-    (folder / EXPORT_MANIFEST).parent.mkdir()
-    content = dump_manifest({**manifest, "checksums": checksums(folder, "saved_model.pb")})
-    (folder / EXPORT_MANIFEST).write_text(content, encoding="utf-8")
-
-
 def load_config(folder: Path) -> Config:
-    return _read(folder)[0]
-
-
-def _read(folder: Path) -> tuple[Config, dict[str, Any]]:
-    if not (folder / MODEL_MANIFEST).is_file():
-        raise ModelError(f"{folder}: not a model folder (an export holds too little for this)")
-    content = read_manifest(folder / MODEL_MANIFEST)
-    for preset in PRESETS.values():
-        if preset.scorer == content.get("scorer"):
-            with _reading(folder / MODEL_MANIFEST):
-                return preset.updated(content["config"]), content
-    raise ModelError(f"{folder}: unknown scorer {content.get('scorer')!r}")
+    content = _read(folder)
+    with _reading(folder / MODEL_MANIFEST):
+        return _config(content)
 
 
 def load_model(folder: Path) -> Pipeline:
-    config, content = _read(folder)
+    """A model folder of any format version, ready to be trained further."""
+    content = _read(folder)
     verify(folder, content)
     with _reading(folder / MODEL_MANIFEST):
-        known = Vocabularies(**content["vocabularies"])
-        categories = lemma_categories(known.tags)
+        known = Vocabularies.from_dict(content["vocabularies"])
+        spelling = spelling_of(known)
+
+        def rewriter(name: str, categories: Sequence[int]) -> Rewriter | None:
+            return Rewriter(Edits(**content[name]), categories, spelling) if name in content else None
+
         pipeline = Pipeline(
-            create_model(config, known),
-            Tokenizer(TextVocabularies(**content["tokenizer"])) if "tokenizer" in content else None,
-            Rewriter(Edits(**content["expander"]), [0]) if "expander" in content else None,
-            Rewriter(Edits(**content["lemmatizer"]), categories) if "lemmatizer" in content else None,
+            create_scorer(_config(content), known),
+            Tokenizer(TextVocabularies(**content["tokenizer"]), spelling) if "tokenizer" in content else None,
+            rewriter("expander", [0]),
+            rewriter("lemmatizer", lemma_categories(known.tags)),
         )
-    for name, part in vars(pipeline).items():
-        if part is not None:
-            with _reading(_weights(folder, name)):
-                part.load_weights(_weights(folder, name))
+    with _reading(folder):
+        if content["format_version"] == 1:
+            format_1.load_weights(pipeline, folder)
+        else:
+            _load_weights(pipeline, folder / SAVED_MODEL)
     return pipeline
 
 
-def _weights(folder: Path, part: str) -> Path:
-    return folder / f"{'model' if part == 'scorer' else part}.weights.h5"
+def _read(folder: Path) -> dict[str, Any]:
+    if not (folder / MODEL_MANIFEST).is_file():
+        raise ModelError(f"{folder}: not a model folder (an export holds too little for this)")
+    content = read_manifest(folder / MODEL_MANIFEST)
+    with _reading(folder / MODEL_MANIFEST):
+        return format_1.upgraded(content) if content["format_version"] == 1 else content
+
+
+def _config(content: Mapping[str, Any]) -> Config:
+    return scorer_type(content["scorer"]).config_type.from_dict({**content["config"], "scorer": content["scorer"]})
+
+
+def _load_weights(pipeline: Pipeline, export: Path) -> None:
+    """Each is a named constant of the graph or, if it is too large for that, a variable."""
+    graph = saved_model_pb2.SavedModel.FromString((export / "saved_model.pb").read_bytes()).meta_graphs[0].graph_def
+    nodes = {node.name: node for function in graph.library.function for node in function.node_def}
+    for name, weight in pipeline.weights().items():
+        value: np.ndarray
+        if WEIGHT_PREFIX + name in nodes:
+            value = tf.make_ndarray(nodes[WEIGHT_PREFIX + name].attr["value"].tensor)
+        else:
+            value = tf.train.load_variable(
+                str(export / "variables/variables"), f"resources/{name}/.ATTRIBUTES/VARIABLE_VALUE"
+            )
+        weight.assign(value)
 
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except KeyError as error:
+        raise ModelError(f"{path}: damaged model: it lacks {error}") from None
+    except (OSError, ValueError, TypeError, ImportError, DecodeError, tf.errors.OpError) as error:
         raise ModelError(f"{path}: damaged model: {str(error).splitlines()[0]}") from None

@@ -7,10 +7,12 @@ from typing import Any
 from tfcharparse.errors import InputError, ModelError
 from tfcharparse.files import PathLike, digest
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MODEL_MANIFEST = "model.json"
 EXPORT_MANIFEST = "assets.extra/tfcharparse.json"
 SAVED_MODEL = "saved_model"
+RUN_RECORD = "run.json"
+UNFINISHED = "unfinished.tfcharparse"  # the folder of a run that has not ended
 
 
 def dump_manifest(content: dict[str, Any]) -> str:
@@ -58,6 +60,25 @@ def find_export(path: PathLike) -> Path:
     for candidate in (folder, folder / SAVED_MODEL, *(folder / str(newest) for newest in versions(folder)[-1:])):
         if (candidate / EXPORT_MANIFEST).is_file():
             return candidate
-    if (folder / "training").is_dir():
+    if (folder / UNFINISHED).is_dir():
         raise ModelError(f"{path}: training has not finished; run it again with --resume")
     raise ModelError(f"{path}: not a tfcharparse model folder or export")
+
+
+def own_files(folder: Path) -> list[str] | None:
+    """The files that training wrote into a model folder, relative to it; None if it is no model folder of ours."""
+    try:
+        content = json.loads((folder / MODEL_MANIFEST).read_bytes())
+        if not {"format_version", "scorer", "config", "vocabularies", "checksums"} <= content.keys():
+            return None
+    except (OSError, ValueError, AttributeError):
+        return None
+    content = read_manifest(folder / MODEL_MANIFEST)
+    return list(content["files"]) if content["format_version"] > 1 else [*content["checksums"], *_FILES_OF_FORMAT_1]
+
+
+_FILES_OF_FORMAT_1 = [  # beside the weights, which have checksums
+    *(MODEL_MANIFEST, RUN_RECORD),
+    *(f"{SAVED_MODEL}/{name}" for name in ("saved_model.pb", "fingerprint.pb", EXPORT_MANIFEST)),
+    *(f"{SAVED_MODEL}/variables/variables.{name}" for name in ("index", "data-00000-of-00001")),
+]

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from tfcharparse.layers.normalization import encode_utf8
 from tfcharparse.ops import indices_of
-from tfcharparse.text.characters import BLANK, KINDS, MARK, SYMBOL, kinds_of, run_together
+from tfcharparse.text.characters import BLANK, INVISIBLE, KINDS, MARK, SYMBOL, kinds_of, run_together
 
 # These patterns are RE2's. A host name is taken to end where Chinese or Japanese goes on without a space.
 _NAME = r"\w\p{Latin}\p{Cyrillic}\p{Greek}\pM"
@@ -20,7 +20,15 @@ _PICTURE = r"(?:[\x{1F000}-\x{1FAFF}\x{2600}-\x{27BF}\x{2B00}-\x{2BFF}]|[\pS‼�
 _MODIFIERS = r"[\x{FE0E}\x{FE0F}\x{1F3FB}-\x{1F3FF}\x{E0020}-\x{E007F}]*"
 _FLAG, _KEYCAP = r"[\x{1F1E6}-\x{1F1FF}]{2}", r"[0-9#*]\x{FE0F}?\x{20E3}"
 _EMOJI = rf"{_FLAG}|{_KEYCAP}|{_PICTURE}{_MODIFIERS}(?:\x{{200D}}(?:{_PICTURE}|\pS){_MODIFIERS})*"
-WHOLE = "|".join([_URL, _EMAIL, _EMOJI])
+_MENTION = r"\B[@#][\pL_][\pL\pM\pN_]*"
+_PAUSE = r"\.{2,}|…+|[—―⸺⸻]+"
+# A bare domain is in lower case from its last dot on, which a sentence that follows a full stop is not.
+_LETTER = r"[\w\p{Latin}\p{Cyrillic}\p{Greek}]\pM*"
+_TOP_LEVEL = "com|org|net|edu|gov|int|info|biz|app|dev|[a-z]{2}"
+_DOMAIN = rf"(?:[{_NAME}-]+\.)*(?:{_LETTER}-?){{3,}}\.(?:{_TOP_LEVEL})"
+ADDRESS = rf"(?i:[a-z]+://|www\.).+|.*@.+|#\pL.*|{_DOMAIN}(?:/.*)?"  # matches a whole word
+# RE2 cannot look ahead, so group 3 takes the character that shows where a domain ends.
+_WHOLE = rf"({_URL}|{_EMAIL}|{_EMOJI}|{_MENTION}|{_PAUSE})|({_DOMAIN}(?:{_PATH})?)([^\pL\pM\pN]|$)"
 _MARKER = 0xD800  # a surrogate, which no valid text holds
 NO_GAP, ONE_BLANK, WIDE_GAP = range(3)
 
@@ -34,15 +42,15 @@ class Atoms(NamedTuple):
     document: tf.Tensor
     first_kind: tf.Tensor
     last_kind: tf.Tensor
-    whole: tf.Tensor  # a URL, e-mail address or emoji: a token by itself
+    whole: tf.Tensor  # an address, a mention, an emoji, an ellipsis or a long dash: a token by itself
     gap: tf.Tensor  # after the atom
     line_breaks: tf.Tensor  # in that gap; at least 2 at the end of a document
 
     @classmethod
-    def from_texts(cls, texts: tf.Tensor) -> "Atoms":
+    def from_texts(cls, texts: tf.Tensor, folding: bool) -> "Atoms":
         """`texts` is string [documents], in valid UTF-8."""
         # A regular expression gives no positions, so bytes that are not UTF-8 mark its matches.
-        marked = tf.strings.regex_replace(texts, WHOLE, b"\xff\\0\xff") + "\n\n"
+        marked = tf.strings.regex_replace(texts, _WHOLE, b"\xff\\1\\2\xff\\3") + "\n\n"
         splits, codes = tf.raw_ops.UnicodeDecode(
             input=marked, input_encoding="UTF-8", replacement_char=_MARKER, Tsplits=tf.int32
         )
@@ -50,13 +58,14 @@ class Atoms(NamedTuple):
         codes, markers = tf.gather(codes, kept), kept - tf.range(tf.size(kept))
         inside, at_marker = markers % 2 == 1, markers != tf.roll(markers, 1, 0)
 
-        kinds = kinds_of(codes)
+        kinds = kinds_of(codes, folding)
+        at_marker &= kinds != INVISIBLE
+        kinds, leads = _without_invisible(kinds)
         is_space = kinds <= BLANK
         kinds = tf.where((kinds == MARK) & (tf.roll(is_space, 1, 0) | at_marker), SYMBOL, kinds)
-        is_base = kinds != MARK
-        base_kinds = tf.gather(tf.gather(kinds, indices_of(is_base)), tf.cumsum(tf.cast(is_base, tf.int32)) - 1)
+        base_kinds = _latest(kinds, kinds != MARK)
         together = np.array([run_together(left, right) for left in KINDS for right in KINDS])
-        goes_on = inside | tf.gather(together, tf.roll(base_kinds, 1, 0) * len(KINDS) + kinds)
+        goes_on = inside | tf.roll(leads, 1, 0) | tf.gather(together, tf.roll(base_kinds, 1, 0) * len(KINDS) + kinds)
         is_start = ~is_space & (at_marker | ~goes_on)
         starts = indices_of(is_start)
         ends = indices_of(~is_space & tf.roll(is_space | is_start, -1, 0)) + 1
@@ -81,3 +90,23 @@ class Atoms(NamedTuple):
         """The text of spans that are in order and do not overlap."""
         splits = tf.concat([[0], tf.reshape(tf.stack([starts, ends], 1), [-1]), [tf.size(self.codes)]], 0)
         return encode_utf8(splits, self.codes)[1::2]
+
+
+def _without_invisible(kinds: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """An invisible character hangs on the one before it, as a mark does.
+
+    After a space it leads the next character instead, and takes its kind. Also returns where that is so.
+    """
+    is_visible = kinds != INVISIBLE
+
+    def resolve() -> tuple[tf.Tensor, tf.Tensor]:
+        following = _latest(kinds[::-1], is_visible[::-1])[::-1]
+        leads = ~is_visible & (_latest(kinds, is_visible) <= BLANK) & (following > MARK)
+        return tf.where(leads, following, tf.where(is_visible, kinds, MARK)), leads
+
+    return tf.cond(tf.reduce_all(is_visible), lambda: (kinds, ~is_visible), resolve)
+
+
+def _latest(values: tf.Tensor, counts: tf.Tensor) -> tf.Tensor:
+    """At each place, the value at the last place so far that `counts`; 0 before the first."""
+    return tf.gather(tf.pad(tf.gather(values, indices_of(counts)), [[1, 0]]), tf.cumsum(tf.cast(counts, tf.int32)))

@@ -7,8 +7,12 @@ from functools import cache
 import numpy as np
 import tensorflow as tf
 
+from tfcharparse.layers.folding import folds
+
 # BLANK is a space within a line, and SPACE any other. UNSPACED is a letter of a script that has no spaces.
 KINDS = SPACE, BLANK, MARK, LOWER, UPPER, DIGIT, UNSPACED, OPENING, CLOSING, DASH, STOP, SYMBOL = range(12)
+INVISIBLE = len(KINDS)  # of a character, and never of an atom
+_ASSIGNED = (0, 0x33500), (0xE0000, 0xE0200)  # all other code points are unassigned or private
 _BY_CATEGORY = {
     **dict.fromkeys(("Mn", "Mc", "Me", "Cf"), MARK),
     **{"Zs": BLANK, "Ll": LOWER, "Lm": LOWER, "Lo": LOWER, "Lu": UPPER, "Lt": UPPER, "Nd": DIGIT},
@@ -38,14 +42,20 @@ def last_kind(token: str) -> int:
     return next((kind for kind in map(kind_of, reversed(token)) if kind != MARK), SYMBOL)
 
 
-def kinds_of(codes: tf.Tensor) -> tf.Tensor:
-    starts, kinds = _ranges()
+def kinds_of(codes: tf.Tensor, folding: bool = False) -> tf.Tensor:
+    """With `folding`, a character has the kind of its plain spelling, and an invisible one is INVISIBLE."""
+    starts, kinds = _ranges(folding)
     return tf.gather(kinds, tf.raw_ops.UpperBound(sorted_inputs=starts[None], values=codes[None])[0] - 1)
 
 
 @cache
-def _ranges() -> tuple[np.ndarray, np.ndarray]:
-    kinds = np.fromiter(map(kind_of, map(chr, range(sys.maxunicode + 1))), np.int32)
+def _ranges(folding: bool) -> tuple[np.ndarray, np.ndarray]:
+    kinds = np.full(sys.maxunicode + 1, SYMBOL, np.int32)
+    for start, end in _ASSIGNED:
+        kinds[start:end] = [kind_of(chr(code)) for code in range(start, end)]
+    for character, plain in folds().items() if folding else ():
+        if kinds[ord(character)] > BLANK:
+            kinds[ord(character)] = kind_of(plain[0]) if plain else INVISIBLE
     starts = np.flatnonzero(np.diff(kinds, prepend=-1)).astype(np.int32)
     return starts, kinds[starts]
 
@@ -61,3 +71,8 @@ def edge(codes: tf.Tensor, starts: tf.Tensor, ends: tf.Tensor, width: int, from_
 def affix_keys(characters: tf.Tensor) -> tf.Tensor:
     """From `edge`: a hash below 2 ** 57 of the affix of each length, from 1."""
     return tf.cumsum(characters * _FACTORS[: characters.shape[1]], 1)
+
+
+def affix_key(characters: str) -> int:
+    """The last of `affix_keys`, outside the graph."""
+    return sum(ord(character) * factor for character, factor in zip(characters, _FACTORS, strict=False))

@@ -1,11 +1,13 @@
 """One update of a model: its optimiser, learning-rate schedule and weight averaging."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
+from tqdm import trange
 
 from tfcharparse.models.config import Config
 from tfcharparse.models.scorer import Batch, Tensors
@@ -47,12 +49,19 @@ class Updater:
         model: Has `gradients(batch)`, as a `Scorer` does.
         average: The memory of the weight average; 0 keeps none.
         l2: The penalty on dense and convolution kernels.
+        shares: For each element of each weight, how much of its step it takes; by default all.
     """
 
     def __init__(
-        self, model: keras.Model, optimizer: keras.optimizers.Optimizer, average: float = 0.0, l2: float = 0.0
+        self,
+        model: keras.Model,
+        optimizer: keras.optimizers.Optimizer,
+        average: float = 0.0,
+        l2: float = 0.0,
+        shares: Sequence[np.ndarray] | None = None,
     ) -> None:
         self.model, self.optimizer, self.average, self.l2 = model, optimizer, average, l2
+        self.shares = [tf.Variable(share, trainable=False) for share in shares or ()]
         self.weights = model.trainable_weights
         self.optimizer.build(self.weights)
         self.averages = [tf.Variable(weight.numpy()) for weight in self.weights] if average else []
@@ -90,11 +99,23 @@ class Updater:
             for gradient, weight in zip(gradients, self.weights, strict=True)
         ]
         step = tf.cast(self.optimizer.iterations, tf.float32)
+        before = [tf.identity(weight) for weight, _ in zip(self.weights, self.shares, strict=False)]
         self.optimizer.apply(gradients, self.weights)
+        for weight, old, share in zip(self.weights, before, self.shares, strict=False):
+            weight.assign(old + share * (weight - old))
         # A plain mean at first, a moving average once that would remember longer.
         keep = tf.minimum(self.average, step / (step + 1))
         for average, weight in zip(self.averages, self.weights, strict=False):
             average.assign(keep * average + (1 - keep) * weight)
+
+
+def take_steps(
+    model: keras.Model, optimizer: keras.Optimizer, steps: int, batch: Callable[[], Batch], name: str
+) -> None:
+    """Trains a small model, with no dev checks or checkpoints."""
+    updater = Updater(model, optimizer)
+    for _ in trange(steps, desc=name, unit="step", disable=None, leave=False):
+        updater(batch())
 
 
 def assign(variables: list[Any], values: list[Any]) -> None:

@@ -8,10 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from tfcharparse.data.example import Example
+from tfcharparse.data.variants import recased, without_accents
 from tfcharparse.text.characters import CLOSING, DASH, OPENING, STOP, UNSPACED, kind_of, last_kind, run_together
 from tfcharparse.text.tokenizer import IS_MULTIWORD, SENTENCE_ENDS, TOKEN_ENDS
 
 PARAGRAPH_BREAKS = 0.1  # the share of sentences that end one
+CARELESS = 0.2  # the share that is written in one of these manners:
+MANNERS = ("capitals", "lower", "no accents", "other stop", "no spaces", "no spaces", "pauses")
 APOSTROPHES = "'’"
 
 
@@ -50,6 +53,26 @@ def with_usual_spacing(tokens: Sequence[GoldToken], random: Random) -> list[Gold
             chance = 0.0 if left == right else 0.05
         spaced.append(token._replace(space_after=run_together(left, right) or random.random() < chance))
     return [*spaced, tokens[-1]._replace(space_after=UNSPACED not in (last_kind(token.form) for token in tokens))]
+
+
+def carelessly(tokens: Sequence[GoldToken], dotless_i: bool, random: Random) -> Sequence[GoldToken]:
+    """Now and then, the sentence as people write it and treebanks seldom have it."""
+    if random.random() > CARELESS:
+        return tokens
+    tokens, manner = list(tokens), random.choice(MANNERS)
+    if manner in ("capitals", "lower"):
+        return [token._replace(form=recased(token.form, manner, dotless_i)) for token in tokens]
+    if manner == "no accents":
+        return [token._replace(form=without_accents(token.form)) for token in tokens]
+    if manner == "other stop" and tokens[-1].form == ".":
+        stop = random.choice("!?")
+        return [*tokens[:-1], tokens[-1]._replace(form=stop, words=(stop,))]
+    for place, (token, following) in enumerate(pairwise(tokens)):
+        if manner == "no spaces" and token.form in tuple(",;:!?()") and following.form[0].isalpha():
+            tokens[place] = token._replace(space_after=False)
+        if manner == "pauses" and token.form == "," and following.form[0].islower():
+            tokens[place] = GoldToken("...", ("...",), random.random() < 0.5)
+    return tokens
 
 
 def running_text(sentences: Sequence[Sequence[GoldToken]], random: Random) -> dict[str, np.ndarray]:

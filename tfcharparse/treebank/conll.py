@@ -143,7 +143,9 @@ class ConllReader:
         self._characters += len(line)
         if self._characters > MAX_CHARACTERS:
             raise InputError(f"the sentence has over {MAX_CHARACTERS:,} characters")
-        if line[0] == "#" and (self._columns[0] == "ID" or line.count("\t") != len(self._columns) - 1):
+        # Where FORM comes first, a word may start with # too.
+        may_be_word = self._columns[0] != "ID" and line.count("\t") == len(self._columns) - 1 and line[:2] != "# "
+        if line[0] == "#" and not may_be_word:
             self._add_other(line)
             return
         position = len(self._words) + 1

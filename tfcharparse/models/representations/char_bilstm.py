@@ -1,13 +1,20 @@
 """Yu & Vu's BiLSTM over characters."""
 
-import keras
+from dataclasses import dataclass
 
-from tfcharparse import layers
-from tfcharparse.models.config import Config
+from tfcharparse.models.representations._characters import Characters
 from tfcharparse.models.vocabularies import Vocabularies
-from tfcharparse.models.words import character_padding
 
 
-def chain(config: Config, known: Vocabularies) -> list[keras.layers.Layer]:
-    padding = character_padding(config, known)
-    return [padding, layers.CharBiLSTM(len(padding.vocabulary), config.char_dim, config.char_lstm_units)]
+@dataclass(frozen=True, kw_only=True)
+class CharacterLSTM(Characters):
+    char_lstm_units: int = 128
+
+    def chain(self, known: Vocabularies) -> list:
+        from tfcharparse import layers
+
+        padding = self.padding(known)
+        return [padding, layers.CharBiLSTM(len(padding.vocabulary), self.char_dim, self.char_lstm_units)]
+
+
+REPRESENTATION = CharacterLSTM

@@ -1,19 +1,23 @@
 """The default scorer: a sentence BiLSTM that tags, parses and labels from bare words."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from tfcharparse.contract import TAG_COLUMNS
 from tfcharparse.data.example import Example
-from tfcharparse.layers import HashDropout, HeadSelection, SentenceBiLSTM, TagEmbedding
-from tfcharparse.layers.bilstm import Packing
+from tfcharparse.layers.bilstm import Packing, SentenceBiLSTM
+from tfcharparse.layers.dropout import HashDropout
+from tfcharparse.layers.head_selection import HeadSelection
+from tfcharparse.layers.tag_embedding import TagEmbedding
 from tfcharparse.models.config import BiLSTMConfig
+from tfcharparse.models.labels import best_labels
 from tfcharparse.models.scorer import Annotation, Batch, Scorer, Tensors, dense
 from tfcharparse.models.scorers.bilstm_batches import GridBatches
-from tfcharparse.models.vocabularies import TAG_COLUMNS, Vocabularies
+from tfcharparse.models.tags import ANY, TagSet, misfits
+from tfcharparse.models.vocabularies import Vocabularies
 from tfcharparse.ops import pad_rows
 from tfcharparse.transitions.machine import ILLEGAL, View
 from tfcharparse.transitions.nodes import Nodes
@@ -24,23 +28,25 @@ MAX_EPOCHS = 300
 REVISION_MARGIN = 1.0  # in log-probability
 
 
-class Model(Scorer):
+class BiLSTMScorer(Scorer[BiLSTMConfig]):
     """Each word is projected once for each slot that it can fill, so a step is a gather, a sum and a ReLU.
 
     Actions are unlabelled; labels are scored once the tree stands. One softmax over (UPOS, XPOS, FEATS)
     triples reads the first LSTM layer. Head selection is a second opinion on each arc.
     """
 
+    config_type = BiLSTMConfig
     template = MINIMAL
     labelled_actions = False
     evidence_count = 2
+    tag_set: TagSet
 
     def __init__(self, config: BiLSTMConfig, known: Vocabularies) -> None:
         super().__init__(config, known)
         self.word_projection = dense(self.words.width, config.token_dim)
         self.empty_and_root = self.add_weight((2, config.token_dim), "random_normal", name="empty_and_root")
         self.context_projection = None
-        if config.transformer:
+        if known.context_dim:
             self.context_projection = dense(known.context_dim, config.token_dim, use_bias=False)
             self.drop_context = HashDropout(config.transformer_dropout)
         self.norm = keras.layers.LayerNormalization()
@@ -52,7 +58,8 @@ class Model(Scorer):
         for depth, lstm in enumerate(self.lstms):
             lstm.build((None, None, width if depth else config.token_dim))
         self.tag_hidden = dense(config.token_dim + width, config.tag_dim, "relu")
-        self.tag_embedding = TagEmbedding(_tag_parts(known.tags), config.tag_dim)
+        self.tag_set = TagSet(known.tags)
+        self.tag_embedding = TagEmbedding(self.tag_set.parts(), config.tag_dim)
         self.tag_embedding.build((None,))
         self.slots = dense(width, len(self.template) * config.hidden_dim)
         self.actions = dense(config.hidden_dim, len(self.machine.system.actions))
@@ -103,7 +110,9 @@ class Model(Scorer):
         return max(100, round(epochs * epoch))
 
     def batches(self, examples: Sequence[Example], seed: int, start: int) -> Iterator[Batch]:
-        grids = GridBatches(examples, self.configurations(examples), self.known, self.settings.batch_words)
+        grids = GridBatches(
+            examples, self.configurations(examples), self.known.labels, self.tag_set, self.settings.batch_words
+        )
         return grids.stream(seed, start)
 
     def gradients(self, batch: Tensors) -> tuple[tf.Tensor, list[tf.Tensor]]:
@@ -137,12 +146,17 @@ class Model(Scorer):
         actions = _cross_entropy(tf.where(batch["legal"], logits, -1e4), batch["actions"])
         actions *= tf.cast(tf.reduce_any(batch["legal"], 1), tf.float32)
         labels = _cross_entropy(self._label_logits(states, heads, True), batch["labels"])
-        tags = _cross_entropy(self._tag_logits(layers, tag_embeddings) + batch["tag_offsets"], batch["tags"])
+        tags = self._tag_loss(self._tag_logits(layers, tag_embeddings) + batch["tag_offsets"], batch)
         scores = self.head_selection(states, tf.reshape(grid, [-1]))
         selection = -self._head_log_probability(scores, heads, tf.gather(batch["tokens"], heads) == 1)
         is_word = tf.cast(batch["tokens"] > 1, tf.float32)
         per_word = labels + self.settings.tag_weight * tags + selection
         return (tf.reduce_sum(actions) + tf.reduce_sum(per_word * is_word)) / tf.reduce_sum(is_word)
+
+    def _tag_loss(self, logits: tf.Tensor, batch: Tensors) -> tf.Tensor:
+        """Every tag that agrees with a word's known cells counts as right."""
+        misfit = misfits(batch["tag_cells"], tf.gather(self.tag_set.cells, batch["tag_candidates"]))
+        return -tf.math.log(tf.reduce_sum(tf.where(misfit == 0, tf.nn.softmax(logits), 0.0), 1) + 1e-30)
 
     def tables(self) -> Tensors:
         return {"tag_embeddings": self.tag_embedding(tf.range(len(self.known.tags)))}
@@ -164,8 +178,19 @@ class Model(Scorer):
             "states": layers[-1],
             "slots": self._slot_table(layers[-1]),
             "heads": self.head_selection(layers[-1], nodes.sentence),
-            "tags": tf.argmax(self._tag_logits(layers, tables["tag_embeddings"]), 1, tf.int32),
+            "tags": self._best_tags(self._tag_logits(layers, tables["tag_embeddings"]), nodes, inputs.get("given")),
         }
+
+    def _best_tags(self, logits: tf.Tensor, nodes: Nodes, given: tf.Tensor | None) -> tf.Tensor:
+        """Among those that agree best with the `given` cells."""
+
+        def narrowed() -> tf.Tensor:
+            misfit = misfits(given, self.tag_set.cells)
+            return tf.tensor_scatter_nd_add(logits, nodes.words[:, None], -1e4 * misfit)
+
+        if given is None:
+            return tf.argmax(logits, 1, tf.int32)
+        return tf.argmax(tf.cond(tf.reduce_any(given != ANY), narrowed, lambda: logits), 1, tf.int32)
 
     def score(self, encoded: Tensors, view: View) -> tf.Tensor:
         return self._action_logits(encoded["slots"], view.nodes)
@@ -184,24 +209,14 @@ class Model(Scorer):
         heads = self._revise(encoded["heads"], heads, on_root, nodes)
         allowed = [np.isin(known.labels, seen) for seen in (known.word_labels, known.root_labels)]
         penalty = tf.gather(np.where(allowed, 0, ILLEGAL).astype(np.float32), tf.cast(on_root, tf.int32))
-        logits = self._label_logits(encoded["states"], heads) + penalty
-        labels = tf.argmax(logits, 1, tf.int32)
+        scores = tf.nn.log_softmax(self._label_logits(encoded["states"], heads) + penalty)
+        labels = best_labels(scores, tf.where(on_root, 0, heads), known.labels, known.unique_labels)
         columns = {"labels": (known.labels, labels)}
         for name in known.filled_columns:
             columns[name] = ([tag[TAG_COLUMNS.index(name)] for tag in known.tags], encoded["tags"])
         head_evidence = self._head_log_probability(encoded["heads"], heads, on_root)
-        evidence = [_pick(tf.nn.log_softmax(logits), labels), head_evidence]
+        evidence = [_pick(scores, labels), head_evidence]
         return Annotation(heads, columns, evidence, encoded["tags"])
-
-
-def _tag_parts(tags: Sequence[Sequence[str]]) -> list[list[int]]:
-    """A triple's parts are itself, its UPOS, and its XPOS and FEATS both whole and in pieces."""
-    ids: dict[tuple[int, str], int] = {}
-    parts = []
-    for tag in tags:
-        pieces = [(i, piece) for i, value in enumerate(tag) for piece in (value, *re.split(r"[|+:]", value))]
-        parts.append([ids.setdefault(part, len(ids)) for part in dict.fromkeys([(-1, "\t".join(tag)), *pieces])])
-    return parts
 
 
 def _pick(scores: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
@@ -209,4 +224,8 @@ def _pick(scores: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
 
 
 def _cross_entropy(logits: tf.Tensor, gold: tf.Tensor) -> tf.Tensor:
+    """0 where `gold` is -1."""
     return -tf.reduce_sum(tf.one_hot(gold, tf.shape(logits)[1]) * tf.nn.log_softmax(logits), 1)
+
+
+SCORER = BiLSTMScorer

@@ -1,13 +1,14 @@
 """Training batches of fixed shape for the BiLSTM scorer: grids whose rows hold several sentences."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import count, islice
 
 import numpy as np
 
 from tfcharparse.data.example import Example
 from tfcharparse.models.scorer import Batch, distinct_words
-from tfcharparse.models.vocabularies import Vocabularies
+from tfcharparse.models.tags import TagSet
 from tfcharparse.transitions.replay import Configurations
 
 ROW_LENGTH = 96  # a sentence that needs more gets a row of twice, four times, ... this
@@ -20,17 +21,17 @@ class GridBatches:
     """Cell 0 of a grid is the empty node; each sentence takes a cell for its root and one for each word."""
 
     def __init__(
-        self, examples: Sequence[Example], configurations: Sequence[Configurations], known: Vocabularies, cells: int
+        self,
+        examples: Sequence[Example],
+        configurations: Sequence[Configurations],
+        labels: Sequence[str],
+        tags: TagSet,
+        cells: int,
     ) -> None:
         self.examples, self.configurations, self.cells = examples, configurations, cells
-        self.tag_count = len(known.tags)
-        tags = {tuple(tag): index for index, tag in enumerate(known.tags)}
-        labels = {label: index for index, label in enumerate(known.labels)}
-        # Columns: head, label, tag.
-        self.targets = [
-            np.array([e.heads, [labels[label] for label in e.labels], [tags[tag] for tag in e.tags]], np.int32).T
-            for e in examples
-        ]
+        self.tag_count = len(tags.tags)
+        self.label_ids = {label: index for index, label in enumerate(labels)}
+        self._tag_targets = cache(lambda tag: (tags.id_of(tag), *tags.cell_ids(tag)))
         self.sizes = [max(len(e) + 1, int(np.ceil(len(e.actions) / STEPS_PER_CELL))) for e in examples]
 
     def stream(self, seed: int, start: int) -> Iterator[Batch]:
@@ -77,7 +78,7 @@ class GridBatches:
                 example, positions = self.examples[index], self.configurations[index].positions.astype(np.int32)
                 end = root + len(example) + 1
                 sentences[root:end], tokens[root] = len(chosen), 1
-                heads[root + 1 : end] = root + self.targets[index][:, 0]
+                heads[root + 1 : end] = root + np.array(example.heads)
                 word_cells.append(np.arange(root + 1, end))
                 slots.append(np.where(positions < 0, 0, root + positions))
                 words += example.words
@@ -86,8 +87,12 @@ class GridBatches:
         where = np.concatenate(word_cells)
         distinct, ids = distinct_words(words)
         tokens[where] = np.array(ids) + 2
-        _, gold_labels, gold_tags = np.concatenate([self.targets[index] for index in chosen]).T
-        candidates, offsets = self._tag_candidates(gold_tags, cells, random)
+        examples = [self.examples[index] for index in chosen]
+        # A missing label gets -1, which teaches nothing.
+        labels = np.array([self.label_ids.get(label, -1) for e in examples for label in e.labels], np.int32)
+        # [words, 4]: a tag that fits, and then the word's own three cells.
+        tags = np.array([self._tag_targets(tag) for e in examples for tag in e.tags], np.int32)
+        candidates, offsets = self._tag_candidates(tags[:, 0], cells, random)
 
         def on_grid(values: np.ndarray) -> np.ndarray:
             grid = np.zeros((cells, *values.shape[1:]), values.dtype)
@@ -99,21 +104,20 @@ class GridBatches:
             spare = int(np.ceil(cells * STEPS_PER_CELL)) - len(values)
             return np.concatenate([values, np.zeros((spare, *values.shape[1:]), values.dtype)])
 
-        batch = {
+        return {
+            **{name: on_grid(np.concatenate([e.arrays[name] for e in examples])) for name in examples[0].arrays},
             "words": distinct,
             "tokens": tokens,
             "sentences": sentences.reshape(len(rows), length),
             "heads": heads,
-            "labels": on_grid(gold_labels),
+            "labels": on_grid(labels),
             "tag_candidates": candidates,
             "tag_offsets": offsets,
-            "tags": on_grid(np.searchsorted(candidates, gold_tags).astype(np.int32)),
+            "tag_cells": on_grid(tags[:, 1:]),
             "slots": by_step(slots),
             "legal": by_step([self.configurations[index].legal for index in chosen]),
             "actions": by_step([self.configurations[index].actions for index in chosen]),
         }
-        contexts = [context for index in chosen if (context := self.examples[index].context) is not None]
-        return {**batch, "context": on_grid(np.concatenate(contexts))} if contexts else batch
 
     def _tag_candidates(self, gold: np.ndarray, cells: int, random: np.random.Generator) -> tuple[np.ndarray, ...]:
         """A sampled softmax: the batch's tags, and others whose logits are raised to stand for the rest."""

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfcharparse.data.example import Example
-from tfcharparse.layers import HashDropout
+from tfcharparse.layers.dropout import HashDropout
 from tfcharparse.models.config import FeedForwardConfig
 from tfcharparse.models.scorer import Batch, Scorer, Tensors, dense, distinct_words
 from tfcharparse.models.vocabularies import Vocabularies
@@ -19,13 +19,14 @@ from tfcharparse.transitions.templates import YU_VU
 from tfcharparse.treebank.tokens import escape
 
 
-class Model(Scorer):
+class FeedForwardScorer(Scorer[FeedForwardConfig]):
     """Section 2.1 of the paper.
 
     f(t) = relu(W_f [word; tag; label] + b_f) for each token t of the template; then their concatenation
     goes through the hidden layers to a softmax over labelled actions.
     """
 
+    config_type = FeedForwardConfig
     template = YU_VU
     labelled_actions = True
 
@@ -127,3 +128,6 @@ class Model(Scorer):
         first = tf.nn.bias_add(tf.reshape(children, [-1, kernel.shape[0]]) @ kernel, self.hidden[0].bias)
         first += tf.reduce_sum(tf.gather(encoded["slots"], view.nodes[:, :slots] * slots + tf.range(slots)), 1)
         return self._logits(tf.nn.relu(first))
+
+
+SCORER = FeedForwardScorer

@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfcharparse.data.example import Example
-from tfcharparse.layers import StackLSTM
+from tfcharparse.layers.stack_lstm import StackLSTM
 from tfcharparse.models.config import StackLSTMConfig
 from tfcharparse.models.scorer import Batch, Scorer, Tensors, dense, distinct_words
 from tfcharparse.models.vocabularies import Vocabularies
@@ -30,7 +30,7 @@ STACK_GUARD, BUFFER_GUARD, ROOT, FIRST_WORD = range(4)
 MOST_SENTENCES = 550_000  # that training sees, as the authors suggest
 
 
-class Model(Scorer):
+class StackLSTMScorer(Scorer[StackLSTMConfig]):
     """Sections 2 and 3 of the paper.
 
         token        x = relu(W [word; tag] + b)
@@ -40,6 +40,7 @@ class Model(Scorer):
     Decoding keeps, for each node, its vector and the LSTM states that it has on the stack and in the buffer.
     """
 
+    config_type = StackLSTMConfig
     template = MINIMAL
     labelled_actions = True
 
@@ -245,3 +246,6 @@ class Model(Scorer):
             "buffer": push("buffer", tf.gather(vectors, swapping[:, S1]), swapping[:, S1], swapping[:, B0]),
             "past": push("past", tf.gather(self.action_embeddings, 1 + actions), sentences, sentences),
         }
+
+
+SCORER = StackLSTMScorer

@@ -1,4 +1,4 @@
-"""The training loop: steps, dev checks, early stopping and checkpoints."""
+"""The stage that trains the scorer: steps, dev checks, early stopping and checkpoints."""
 
 import dataclasses
 import logging
@@ -14,6 +14,7 @@ from tfcharparse.errors import Error
 from tfcharparse.models.scorer import Scorer
 from tfcharparse.training.dev import DevSet
 from tfcharparse.training.optimizer import OPTIMIZERS, Updater, assign
+from tfcharparse.training.schedule import Schedule
 from tfcharparse.training.workspace import Arrays, Workspace
 
 CHECKS = 10  # in a run whose config does not say how often
@@ -23,18 +24,17 @@ logger = logging.getLogger(__name__)
 @dataclass
 class Progress:
     step: int = 0
-    best_step: int = 0
     best_score: float = -1.0
     checks_without_gain: int = 0
 
 
 def fit(
-    model: Scorer, examples: Sequence[Example], dev: DevSet, steps: int, seed: int, workspace: Workspace
-) -> Progress:
-    """Leaves the model with the weights that scored best on dev."""
-    config, progress = model.settings, Progress()
+    model: Scorer, examples: Sequence[Example], dev: DevSet, plan: Schedule, seed: int, workspace: Workspace
+) -> None:
+    """Leaves the model with the weights that scored best on dev, or with the last if there is no dev set."""
+    config, steps, progress = plan.config, plan.steps, Progress()
     optimizer, l2 = OPTIMIZERS[config.optimizer](config, steps, model.epoch_steps(examples))
-    updater = Updater(model, optimizer, config.average, l2)
+    updater = Updater(model, optimizer, config.average, l2, plan.shares)
     check_every = config.check_every or math.ceil(steps / CHECKS)
     best: Arrays = []
     if saved := workspace.restore():
@@ -43,7 +43,7 @@ def fit(
         logger.info("resuming from step %d", progress.step)
 
     batches = model.batches(examples, seed, progress.step)
-    writer = tf.summary.create_file_writer(str(workspace.logs))
+    writer = tf.summary.create_file_writer(str(workspace.logs), filename_suffix=workspace.log_suffix)
     losses: list[float] = []
     shown: dict[str, str] = {}
     with tqdm(total=steps, initial=progress.step, desc="training", unit="step", disable=None) as bar:
@@ -58,18 +58,26 @@ def fit(
                 continue
 
             with updater.averaged():
-                scores = dev.score()
+                scores = _dev_scores(dev)
                 progress.checks_without_gain += 1
-                if (score := getattr(scores, config.select_by)) > progress.best_score:
-                    progress = Progress(progress.step, progress.step, score)
+                if (score := scores.get(f"dev/{config.select_by}", progress.step)) > progress.best_score:
+                    progress = Progress(progress.step, score)
                     best = [weight.numpy() for weight in model.trainable_weights]
-            loss, losses, shown = sum(losses) / len(losses), [], {"dev LAS": f"{scores.las:.2f}"}
+            loss, losses = sum(losses) / len(losses), []
             with writer.as_default(progress.step):
-                for name, value in (("loss", loss), ("dev/uas", scores.uas), ("dev/las", scores.las)):
+                for name, value in {"loss": loss, **scores}.items():
                     tf.summary.scalar(name, value)
             workspace.save(dataclasses.asdict(progress), [variable.numpy() for variable in updater.state], best)
+            shown = {"dev LAS": f"{scores['dev/las']:.2f}"} if scores else {}
             if bar.disable:
-                logger.info("step %d of %d: loss %.3f, dev LAS %.2f", progress.step, steps, loss, scores.las)
+                figures = "".join(f", {name} {value}" for name, value in shown.items())
+                logger.info("step %d of %d: loss %.3f%s", progress.step, steps, loss, figures)
     writer.close()
     assign(model.trainable_weights, list(best))
-    return progress
+
+
+def _dev_scores(dev: DevSet) -> dict[str, float]:
+    if not dev.gold:
+        return {}
+    scores = dev.score()
+    return {"dev/uas": scores.uas, "dev/las": scores.las}

@@ -1,4 +1,4 @@
-"""A teacher's trees for unlabelled text."""
+"""The stage in which a teacher labels text."""
 
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -7,16 +7,31 @@ from typing import Any
 
 from tqdm import tqdm
 
+from tfcharparse.data.example import Example
+from tfcharparse.data.treebank import Treebank
 from tfcharparse.errors import InputError
 from tfcharparse.files import read_text
 from tfcharparse.inference.documents import cut
 from tfcharparse.inference.parser import Parser
 from tfcharparse.inference.runtime import SavedModel, usable_cores
+from tfcharparse.models.config import Config
+from tfcharparse.training.options import Options
+from tfcharparse.training.workspace import Workspace
 from tfcharparse.treebank.conll import write_conll
 from tfcharparse.treebank.tokens import read_tokens
 
 SENTENCES_PER_PART = 2000
 PIECES_PER_PART = 4
+
+
+def teach(options: Options, config: Config, workspace: Workspace) -> list[Example]:
+    """The model-labelled trees; none without a teacher."""
+    if not options.teacher or not options.unlabelled:
+        return []
+    folder = workspace.folder / "labelled"
+    parts = label(options.teacher, options.unlabelled, folder, options.encoding, options.input == "text")
+    examples = Treebank.from_files(parts, data_dir=folder).examples("train", config.oracle)
+    return [example for example in examples if example.actions]
 
 
 def label(teacher: Path, text: Path, folder: Path, encoding: str, running_text: bool) -> list[Path]:
