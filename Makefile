@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-install lint
+.PHONY: demo test test-fast test-install lint
 
 # Trains on the Turkish Web Treebank, scores its test set, exports the model and parses a sentence.
 demo: $(VENV)/demo.installed
@@ -13,7 +13,10 @@ demo: $(VENV)/demo.installed
 	echo "Çocuklar bahçede top oynuyor." | $(BIN)/tfcharparse parse demo/export --input text | $(BIN)/tfcharparse view
 
 test: $(VENV)/test.installed
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
+
+test-fast: $(VENV)/test.installed
+	$(BIN)/pytest -n 2 -m "not install and not slow"
 
 test-install: $(VENV)/test.installed
 	$(BIN)/pytest -m install

@@ -1,4 +1,5 @@
 import io
+import json
 import os
 import random
 import shutil
@@ -8,18 +9,62 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from filelock import FileLock
 
 from tests.helpers import SECRETS, SMALL_BILSTM, SMALL_FEEDFORWARD, SMALL_STACK_LSTM, cli, settings, toy_sentence
 from tfcharparse import Sentence, Word, load, read_conll, write_conll
+from tfcharparse.environment import import_tensorflow
+
+NO_PARAMETERS = SimpleNamespace(params={})
 
 
 def pytest_configure(config):
     # TFDS reads this as it is imported.
     folder = os.environ["TFDS_DATA_DIR"] = tempfile.mkdtemp(prefix="tfds-")
     config.add_cleanup(lambda: shutil.rmtree(folder))
+    # Each worker has one core's worth of time, and threads only slow such small graphs down.
+    os.environ.update(dict.fromkeys(["TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS", "OMP_NUM_THREADS"], "1"))
+    import_tensorflow()  # as the product does, before a test module can
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_sessions():
+    """Preparing a signature takes seconds, so all that open the same graph share what the first has prepared."""
+    from tfcharparse.inference.runtime import SavedModel
+
+    prepare, runners = SavedModel._runner, {}
+
+    def runner(model, signature):
+        key = json.dumps(model.manifest.get("checksums")), signature.SerializeToString(deterministic=True)
+        if key not in runners:
+            runners[key] = prepare(model, signature)
+            model.close = lambda: None
+        return runners[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(SavedModel, "_runner", runner)
+        yield
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"model", "bilstm_model", "feedforward_model", "stack_lstm_model", "toy_files"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+    def turn(item):
+        """The first worker starts on the BiLSTM's tests, and the second midway, so neither waits for a model."""
+        needs = {*item.fixturenames, *map(str, getattr(item, "callspec", NO_PARAMETERS).params.values())}
+        if item.path.name == "test_serving.py":  # it has all three models, and one server
+            return 1
+        return 0 if needs & {"bilstm_model", "bilstm"} else 3 if needs & {"model", "feedforward_model"} else 2
+
+    result = yield
+    items.sort(key=turn)
+    return result
 
 
 @pytest.fixture(scope="session")
@@ -126,7 +171,7 @@ def feedforward_model(toy, toy_files):
 @pytest.fixture(scope="session")
 def stack_lstm_model(toy, toy_files):
     # With Adam and convolutions, it learns the toy language in a fraction of the time.
-    training = {"optimizer": "adamw", "learning_rate": 0.02, "steps": 250, "check_every": 250}
+    training = {"optimizer": "adamw", "learning_rate": 0.02, "steps": 140, "check_every": 140}
     network = {**SMALL_STACK_LSTM, "representations": "char_cnn", "kernel_widths": 3, "lstm_layers": 1}
     options = ["--preset", "ballesteros2015-chars-pos", *settings(**network, **training)]
     return trained(toy / "stack_lstm", *toy_files, *options)

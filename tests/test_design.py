@@ -43,7 +43,8 @@ def imported_packages(path):
 
 
 def test_packages_import_only_from_those_above_them_in_the_manual():
-    order = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/architecture.md").read_text(encoding="utf-8"), re.M)
+    first_section = (ROOT / "docs/architecture.md").read_text(encoding="utf-8").partition("##")[0]
+    order = re.findall(r"^\| `(\w+)` \|", first_section, re.M)
     assert sorted(order) == sorted(path.parent.name for path in ROOT.glob("tfcharparse/*/__init__.py"))
     for place, package in enumerate(order):
         for path in (ROOT / "tfcharparse" / package).rglob("*.py"):

@@ -7,13 +7,18 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
+import tempfile
 
 import numpy as np
 import pytest
 
-from tests.helpers import BIN, ROOT, SMALL_BILSTM, SMALL_FEEDFORWARD, cli, settings, text_of
+from tests.helpers import BIN, ROOT, cli, text_of
 from tfcharparse.inference.runtime import SavedModel
 from tfcharparse.serving.server import start_server
+from tfcharparse.storage.folder import load_config
+from tfcharparse.storage.manifest import find_export
+from tfcharparse.training.read import read
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These set up a machine, need Docker, or run for hours.
@@ -24,23 +29,47 @@ def blocks(page, languages):
     return re.findall(rf"^```({languages})\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-def shortened(arguments, request):
-    """A training command as it stands, with options that make it brief and keep it off the network."""
-    sizes = (
-        SMALL_FEEDFORWARD if "yu2017-cnn" in arguments else {**SMALL_BILSTM, "tokenizer": False, "lemmatizer": False}
-    )
-    if "accurate" in arguments:
-        sizes["transformer"] = request.getfixturevalue("backbone")
-    if "--init-from" in arguments:
-        sizes = {"tokenizer": False, "lemmatizer": False}
-    extra = request.getfixturevalue("mirror") if "--ud" in arguments else []
-    if arguments[arguments.index("--output") + 1] == "model":
-        extra += ["--output", "brief", "--overwrite"]  # later examples need a model that has learned
-    return [*arguments, *settings(**sizes, steps=1), *extra]
+@pytest.fixture
+def brief_training(bilstm_model, monkeypatch, request):
+    """An example's options are checked and its treebank is read, but it gets the toy model. Others test training."""
+
+    def run(options, workspace):
+        if options.ud:
+            _, options.ud_mirror, _, options.data_dir = request.getfixturevalue("mirror")
+        config = options.config(load_config(options.init_from) if options.init_from else None)
+        assert read(options, config, None).train
+        assert not options.teacher or find_export(options.teacher)
+        assert not options.unlabelled or list(options.unlabelled_lines())
+        shutil.copytree(bilstm_model, workspace.output, dirs_exist_ok=True)
+
+    monkeypatch.setattr("tfcharparse.training.run.run", run)
+
+
+def run_line(line, capfd, monkeypatch):
+    """Our own commands run in this process, which spares the start of TensorFlow. Files stand in for pipes."""
+    if "tfcharparse" not in line.split():
+        subprocess.run(["bash", "-o", "pipefail", "-c", line], check=True)
+        return
+    piped = ""
+    for part in line.split(" | "):
+        program, *arguments = shlex.split(part, comments=True)
+        if program == "echo":
+            piped = " ".join(arguments) + "\n"
+            continue
+        if arguments[0] == "train" and arguments[arguments.index("--output") + 1] == "model":
+            arguments.append("--overwrite")  # the page's first example, which finds the toy model there
+        with tempfile.TemporaryFile("w+", encoding="utf-8") as stdin:
+            stdin.write(piped)
+            stdin.seek(0)
+            monkeypatch.setattr(sys, "stdin", stdin)
+            capfd.readouterr()
+            assert cli(*arguments) == 0, line
+            assert (output := capfd.readouterr().out) or not piped or "-o" in arguments
+            piped = output
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh|python")], ids=lambda page: page.name)
-def test_examples_run(page, toy, gold, bilstm_model, tmp_path, monkeypatch, request):
+def test_examples_run(page, toy, gold, bilstm_model, brief_training, tmp_path, monkeypatch, request, capfd):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
     shutil.copytree(bilstm_model, "model")
@@ -60,11 +89,8 @@ def test_examples_run(page, toy, gold, bilstm_model, tmp_path, monkeypatch, requ
         if language == "python":
             exec(code, names)
         for line in code.splitlines() if language == "sh" else ():
-            program, *arguments = shlex.split(line, comments=True)
-            if program == "tfcharparse" and "|" not in arguments:
-                assert cli(*(shortened(arguments, request) if arguments[0] == "train" else arguments)) == 0, line
-            elif not line.startswith(NOT_RUN):
-                subprocess.run(["bash", "-o", "pipefail", "-c", line], check=True)
+            if not line.startswith(NOT_RUN):
+                run_line(line, capfd, monkeypatch)
 
 
 def test_the_rest_examples_have_the_signatures_names_and_shapes(bilstm_model):

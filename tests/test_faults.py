@@ -21,11 +21,11 @@ def small_disk():
     resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
 
-def test_a_full_disk_destroys_nothing(bilstm_model, toy, tmp_path):
+def test_a_full_disk_destroys_nothing(feedforward_model, toy, tmp_path):
     file = Path(shutil.copy(toy / "train.conllu", tmp_path))
-    assert cli("export", bilstm_model, tmp_path / "base") == 0
+    assert cli("export", feedforward_model, tmp_path / "base") == 0
     before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
-    for arguments in (["parse", bilstm_model, file, "-o", file], ["export", bilstm_model, tmp_path / "base"]):
+    for arguments in (["parse", feedforward_model, file, "-o", file], ["export", feedforward_model, tmp_path / "base"]):
         done = command("tfcharparse", *arguments, preexec_fn=small_disk)
         assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
         assert "File too large" in done.stderr
@@ -33,11 +33,11 @@ def test_a_full_disk_destroys_nothing(bilstm_model, toy, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["parse", "export"])
-def test_a_kill_leaves_no_half_written_result(bilstm_model, toy, tmp_path, name):
+def test_a_kill_leaves_no_half_written_result(feedforward_model, toy, tmp_path, name):
     content = (toy / "train.conllu").read_bytes() * 100
     (file := tmp_path / "in").write_bytes(content)
     arguments = [file, "-o", file] if name == "parse" else [tmp_path]
-    process = subprocess.Popen([BIN / "tfcharparse", name, bilstm_model, *arguments])
+    process = subprocess.Popen([BIN / "tfcharparse", name, feedforward_model, *arguments])
     while not any(path.stat().st_size for path in tmp_path.glob(".partial-*/*")):
         assert process.poll() is None
         time.sleep(0.005)

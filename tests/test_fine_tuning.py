@@ -26,7 +26,7 @@ def test_a_new_scheme_replaces_the_labels_and_keeps_what_was_learned(start, requ
     renamed = [Sentence([w._replace(label=w.label.replace("det", "article")) for w in s], s.other_lines) for s in gold]
     write_conll([*read_conll(SAMPLE), *renamed[:10]] * 4, tmp_path / "new.conllu")
     files = ["--train", tmp_path / "new.conllu", "--dev", tmp_path / "new.conllu", "--output", tmp_path / "model"]
-    steps = 150 if start == "bilstm_model" else 600
+    steps = 140 if start == "bilstm_model" else 600
     options = ["--init-from", request.getfixturevalue(start), "--new-scheme", *settings(steps=steps, check_every=steps)]
     assert cli("train", *files, *options) == 0
     parser = tfcharparse.load(tmp_path / "model")

@@ -214,8 +214,8 @@ def test_light_commands_do_not_import_tensorflow(arguments):
     assert b"tensorflow" not in done.stderr
 
 
-def test_a_closed_pipe_ends_quietly(bilstm_model, toy):
-    arguments = [BIN / "tfcharparse", "parse", bilstm_model, toy / "train.conllu"]
+def test_a_closed_pipe_ends_quietly(feedforward_model, toy):
+    arguments = [BIN / "tfcharparse", "parse", feedforward_model, toy / "train.conllu"]
     process = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
     process.stdout.close()
     assert process.stderr.read() == b""

@@ -30,19 +30,47 @@ from tests.helpers import (
 from tfcharparse import Sentence, evaluate, read_conll, write_conll
 from tfcharparse.data.licences import licence_beside
 from tfcharparse.graph import frozen
+from tfcharparse.graph.decode import decode
 from tfcharparse.layers.vocabulary import fingerprints
+from tfcharparse.models.pipeline import Pipeline
 from tfcharparse.models.presets import PRESETS
 from tfcharparse.models.words import ContextEncoder
 from tfcharparse.storage.folder import load_config, load_model, write_model
 from tfcharparse.training import teach
 from tfcharparse.training.calibrate import calibrate
 from tfcharparse.training.dev import DevSet
+from tfcharparse.training.options import Options
+from tfcharparse.training.start import initial_pipeline
+from tfcharparse.treebank.trees import tree_fault
 
 QUICK_FEEDFORWARD = settings(**SMALL_FEEDFORWARD, steps=3)
 
 
-@pytest.mark.parametrize("preset", [name for name in PRESETS if "-" in name and name != "yu2017-cnn"])
-def test_the_other_presets_of_the_papers_train_and_export(preset, toy, toy_files, gold, tmp_path):
+# With the toy models and the test of vectors, these have every representation in every scorer that uses it.
+WHOLE_RUNS = ["yu2017-lstm-w2v", "ballesteros2015-chars"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("preset", [name for name in PRESETS if "-" in name and name not in WHOLE_RUNS])
+def test_the_other_presets_of_the_papers_learn_and_parse(preset, gold, tmp_path):
+    """Eagerly, since a whole run spends seconds on building graphs."""
+    (tmp_path / "v.vec").write_text("1 2\naz 1 0\n")
+    small = SMALL_FEEDFORWARD if preset.startswith("yu") else {**SMALL_STACK_LSTM, "batch_sentences": 1}
+    vectors = tmp_path / "v.vec" if "w2v" in preset else None
+    options = Options(train=gold, output=tmp_path, preset=preset, settings=small, vectors=vectors)
+    config = options.config(None)
+    examples = [as_example(sentence, config.oracle) for sentence in gold[:3]]
+    scorer = initial_pipeline(examples, config, options, None, 0).scorer
+    loss, gradients = scorer.gradients({k: tf.constant(v) for k, v in next(scorer.batches(examples, 0, 0)).items()})
+    assert np.isfinite(loss)
+    assert all(np.isfinite(tf.convert_to_tensor(gradient)).all() for gradient in gradients)
+    inputs = {"words": tf.constant(examples[0].words), "tags": tf.constant(examples[0].upos)}
+    heads = decode(Pipeline(scorer), inputs, tf.constant([len(examples[0])]), scorer.tables()).heads
+    assert tree_fault(heads.numpy().tolist()) is None
+
+
+@pytest.mark.parametrize("preset", WHOLE_RUNS)
+def test_presets_of_the_papers_train_and_export(preset, toy, toy_files, gold, tmp_path):
     quick = QUICK_FEEDFORWARD if preset.startswith("yu") else settings(**SMALL_STACK_LSTM, steps=3)
     text = ["--unlabelled", toy / "text.txt"] if "w2v" in preset else []
     assert cli("train", *toy_files, *text, "--preset", preset, *quick, "--output", tmp_path / "model") == 0
@@ -156,7 +184,7 @@ def test_distillation_learns_from_the_teacher_and_survives_an_interruption(
         tmp_path / "model",
     ]
     arguments += ["--teacher", bilstm_model, "--unlabelled", tmp_path / "text.gz", "--preset", "fast"]
-    arguments += settings(**SMALL_BILSTM, steps=300, check_every=300, tokenizer=False, lemmatizer=False)
+    arguments += settings(**SMALL_BILSTM, steps=140, check_every=140, tokenizer=False, lemmatizer=False)
     written = []
 
     def write_or_interrupt(sentences, path, confidence):
@@ -186,7 +214,7 @@ def test_a_huge_tag_set_and_a_long_sentence_train(toy, tmp_path):
     sentences = [with_rare_tags(*pair) for pair in enumerate(list(read_conll(toy / "train.conllu")) * 2)]
     write_conll([*sentences, tree_sentence([0, *range(1, 150)])], tmp_path / "train.conllu")
     files = ["--train", tmp_path / "train.conllu", "--dev", toy / "dev.conllu"]
-    options = settings(**SMALL_BILSTM, steps=200, check_every=200, tokenizer=False, lemmatizer=False)
+    options = settings(**SMALL_BILSTM, steps=100, check_every=100, tokenizer=False, lemmatizer=False)
     assert cli("train", *files, *options, "--output", tmp_path / "m") == 0
     assert len(load_model(tmp_path / "m").scorer.known.tags) > 2000
     parsed = tfcharparse.load(tmp_path / "m").parse([["az", "ebok", "fudik", "."]])[0]

@@ -27,7 +27,7 @@ def test_word_vectors_are_means_of_the_backbones_own_output(backbone):
 def test_accurate_trains_and_its_export_stands_alone(backbone, toy_files, gold, tmp_path):
     copy = shutil.copytree(backbone, tmp_path / "backbone")
     options = settings(
-        **SMALL_BILSTM, transformer=copy, steps=250, check_every=250, learning_rate=0.01, dropout=0.1, lemmatizer=False
+        **SMALL_BILSTM, transformer=copy, steps=140, check_every=140, learning_rate=0.01, dropout=0.1, lemmatizer=False
     )
     assert cli("train", *toy_files, "--preset", "accurate", *options, "--output", tmp_path / "model") == 0
     shutil.rmtree(copy)

@@ -12,7 +12,7 @@ from tfcharparse.data.example import Example, Tag
 from tfcharparse.transitions.oracles import oracle_actions
 
 # The chance that a variant is written in each way. Accents and punctuation vary whatever the case.
-CASES = {"capitals": 0.2, "lower": 0.35, "title": 0.05, "same": 0.4}
+CASES = {"capitals": 0.15, "lower": 0.45, "title": 0.05, "same": 0.35}
 NO_ACCENTS, DASH_FIRST, NO_STOP = 0.4, 0.15, 0.1
 _MARKED_LETTER = re.compile(r"(LATIN \w+ LETTER) (?:DOTLESS (\w)|(\w) WITH .*)")
 

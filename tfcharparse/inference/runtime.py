@@ -13,6 +13,7 @@ import numpy as np
 import tensorflow as tf
 from google.protobuf.message import DecodeError
 from tensorflow.core.protobuf.config_pb2 import CallableOptions
+from tensorflow.core.protobuf.rewriter_config_pb2 import RewriterConfig
 
 from tfcharparse.errors import ModelError
 from tfcharparse.files import PathLike
@@ -38,6 +39,8 @@ class SavedModel:
         config.device_count["GPU"] = 0
         # It has the least overhead for each op, and keeps loops as they are.
         config.experimental.executor_type = "SINGLE_THREADED_EXECUTOR"
+        # A second pass of Grappler makes the graph no faster, and adds a third to the time of loading it.
+        config.graph_options.rewrite_options.meta_optimizer_iterations = RewriterConfig.ONE
         self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
         self._runners: dict[str, Runner] = {}
         self._preparing = threading.Lock()

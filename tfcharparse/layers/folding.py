@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from tfcharparse.layers.normalization import decode_utf8, encode_utf8
 from tfcharparse.layers.vocabulary import Index
+from tfcharparse.ops import indices_of
 from tfcharparse.treebank.tokens import NO_BREAK_SPACE
 
 LONGEST_FOLD = 3
@@ -25,12 +26,14 @@ _TYPED_APOSTROPHES = ("APOSTROPHE", "MODIFIER LETTER APOSTROPHE", "ACUTE ACCENT"
 def fold_words(words: tf.Tensor) -> tf.Tensor:
     """string [words] -> string [words]. A word of nothing but invisible characters stays as it is."""
 
-    def fold_all() -> tf.Tensor:
-        folded = tf.strings.regex_replace(fold_characters(words), _IDLE_JOINERS, r"\1")
-        return tf.where(folded == "", words, folded)
+    chosen = indices_of(~tf.strings.regex_full_match(words, _plain_text()))  # few words need anything done
 
-    is_plain = tf.strings.regex_full_match(tf.strings.reduce_join(words), _plain_text())
-    return tf.reshape(tf.cond(is_plain, lambda: words, fold_all), [-1])
+    def fold_chosen() -> tf.Tensor:
+        written = tf.gather(words, chosen)
+        folded = tf.strings.regex_replace(fold_characters(written), _IDLE_JOINERS, r"\1")
+        return tf.tensor_scatter_nd_update(words, chosen[:, None], tf.where(folded == "", written, folded))
+
+    return tf.reshape(tf.cond(tf.size(chosen) > 0, fold_chosen, lambda: words), [-1])
 
 
 def fold_characters(words: tf.Tensor) -> tf.Tensor:

@@ -1,11 +1,24 @@
-"""Choosing labels so that no head gets two of a kind that it takes only once, such as two subjects."""
+"""Choosing labels as the treebank does: no subject that is punctuation, and no two subjects on one head."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
 
+from tfcharparse.models.vocabularies import Vocabularies
 from tfcharparse.transitions.machine import ILLEGAL
+
+UNUSUAL = -30.0
+
+
+def label_penalties(known: Vocabularies) -> np.ndarray:
+    """[1 + tags, labels]: 0 for the labels that a root may take, and then for those that a word of each tag may."""
+    rows = [known.root_labels]
+    rows += [[known.fixed_labels[upos]] if upos in known.fixed_labels else known.word_labels for upos, *_ in known.tags]
+    penalties = np.where([np.isin(known.labels, row) for row in rows], 0, ILLEGAL).astype(np.float32)
+    # A word that loses its fixed label to a sibling must still have another to take.
+    penalties[1:] = np.maximum(penalties[1:], np.where(np.isin(known.labels, known.word_labels), UNUSUAL, ILLEGAL))
+    return penalties
 
 
 def best_labels(

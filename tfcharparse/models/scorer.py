@@ -62,6 +62,7 @@ class Scorer(keras.Model, Generic[Settings]):
         self.settings = config
         self.tag_column: str | None = None  # the column that the model reads, if any
         self.tag_set: TagSet | None = None  # the tags that it predicts, if any
+        self.uses_xla = False  # whether `gradients` may compile its step; the training loop decides
         self.built = True
 
     def configurations(self, examples: Sequence[Example]) -> list[Configurations]:

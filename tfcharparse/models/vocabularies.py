@@ -1,8 +1,9 @@
 """What a model knows of its treebank. Imports no TensorFlow."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tfcharparse.contract import TAG_COLUMNS
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 T = TypeVar("T", str, int, Tag)
 # A head takes a label only once if, of at least this many heads that have it, no more than this share has two.
 LEAST_HEADS, MOST_REPEATS = 30, 0.015
+LEAST_WORDS, FIXED_SHARE = 100, 0.995  # likewise for a UPOS to have a fixed label
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Vocabularies:
         tags: The (UPOS, XPOS, FEATS) triples seen.
         labels: All labels; `root_labels` were seen on roots and `word_labels` on other words.
         unique_labels: Groups of labels; a head has at most one dependent from each.
+        fixed_labels: For each UPOS that nearly always has one label, such as PUNCT, that label.
         context_dim: The width of the contextual representations' vectors, if there are any.
         pretrained_vectors: Only while a new model is made; a stored one has them among its weights.
     """
@@ -43,6 +46,7 @@ class Vocabularies:
     root_labels: Sequence[str] = ()
     word_labels: Sequence[str] = ()
     unique_labels: Sequence[Sequence[str]] = ()
+    fixed_labels: Mapping[str, str] = field(default_factory=dict)
     single_root: bool = True
     pretrained_words: Sequence[int] = field(default=(), repr=False)
     pretrained_dim: int = 0
@@ -63,7 +67,7 @@ class Vocabularies:
 
     def without_scheme(self) -> "Vocabularies":
         """Forgets which labels may be given and how, so that the next treebank alone decides."""
-        return replace(self, root_labels=(), word_labels=(), unique_labels=(), single_root=True)
+        return replace(self, root_labels=(), word_labels=(), unique_labels=(), fixed_labels={}, single_root=True)
 
     def with_annotation(self, examples: Sequence[Example]) -> "Vocabularies":
         """These vocabularies with the tags and labels of `examples`."""
@@ -76,9 +80,12 @@ class Vocabularies:
             return sorted(seen - {EMPTY}) or [EMPTY]  # trees with no labels at all get none
 
         root_labels, word_labels = allowed(self.root_labels, True), allowed(self.word_labels, False)
-        if self.word_labels:
+        usual = _usual_labels(examples)
+        if self.word_labels:  # what an earlier treebank showed holds until the new one contradicts it
+            fixed = {upos: x for upos, x in self.fixed_labels.items() if upos not in usual or usual[upos][0] == x}
             unique = [group for group in self.unique_labels if _repeats(examples, group)[1] <= MOST_REPEATS]
         else:
+            fixed = {upos: label for upos, (label, count) in usual.items() if label and count >= LEAST_WORDS}
             unique = _unique_labels(examples, word_labels)
         return replace(
             self,
@@ -87,6 +94,7 @@ class Vocabularies:
             root_labels=root_labels,
             word_labels=word_labels,
             unique_labels=unique,
+            fixed_labels=fixed,
             single_root=self.single_root and all(example.heads.count(0) == 1 for example in examples),
         )
 
@@ -106,6 +114,20 @@ def _with_tags(old: Sequence[Tag], counts: Counter[Tag]) -> list[Tag]:
         if upos != UNKNOWN and fitting_tag((upos, xpos, feats), tags) is None:
             tags.append((upos, xpos or EMPTY, feats or EMPTY))
     return tags
+
+
+def _usual_labels(examples: Sequence[Example]) -> dict[str, tuple[str | None, int]]:
+    """For each UPOS below the root: the label that it nearly always has, if there is one, and its number of words."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for example in examples:
+        for upos, head, label in zip(example.upos, example.heads, example.labels, strict=True):
+            if head and label != EMPTY:
+                counts[upos][label] += 1
+    usual = {}
+    for upos, labels in counts.items():
+        [(label, count)] = labels.most_common(1)
+        usual[upos] = label if count >= FIXED_SHARE * labels.total() else None, labels.total()
+    return usual
 
 
 def _unique_labels(examples: Sequence[Example], labels: Sequence[str]) -> list[Sequence[str]]:
@@ -142,4 +164,4 @@ def frequent(counts: Counter[T], least: int) -> list[T]:
 
 
 def extended(old: Sequence[T], new: Iterable[T]) -> list[T]:
-    return list(dict.fromkeys([*old, *new]))
+    return list(dict.fromkeys(chain(old, new)))

@@ -105,7 +105,7 @@ def _config(content: Mapping[str, Any]) -> Config:
 def _load_weights(pipeline: Pipeline, export: Path) -> None:
     """Each is a named constant of the graph or, if it is too large for that, a variable."""
     graph = saved_model_pb2.SavedModel.FromString((export / "saved_model.pb").read_bytes()).meta_graphs[0].graph_def
-    nodes = {node.name: node for function in graph.library.function for node in function.node_def}
+    nodes = {node.name.rpartition("/")[2]: node for function in graph.library.function for node in function.node_def}
     for name, weight in pipeline.weights().items():
         value: np.ndarray
         if WEIGHT_PREFIX + name in nodes:

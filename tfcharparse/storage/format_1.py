@@ -22,10 +22,11 @@ _REWRITER_FEATURES = """
 def upgraded(content: dict[str, Any]) -> dict[str, Any]:
     """A manifest in today's shape, with the values that give version 1's behaviour."""
     unfolded = {"folding": False, "fold_case": False}
-    config = {**content["config"], **unfolded, "variants": 0.0}
+    # The earliest models have no tag_weight.
+    config = {"tag_weight": 1.0, **content["config"], **unfolded, "variants": 0.0}
     if config.get("transformer"):
         config["representations"] = [*config["representations"], "transformer"]
-    known = {**content["vocabularies"], **unfolded, "dotless_i": False, "unique_labels": []}
+    known = {**content["vocabularies"], **unfolded, "dotless_i": False, "unique_labels": [], "fixed_labels": {}}
     known |= {name: fingerprints(known[name]) for name in ("words", "pretrained_words")}
     upgrade = {"config": config, "vocabularies": {**known, "normalization": config["normalization"]}}
     if tokenizer := content.get("tokenizer"):

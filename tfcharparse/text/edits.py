@@ -87,7 +87,8 @@ class Edits:
                 suffixes[pair.category, suffix[:CONTEXT], edit.ending] += 1
                 replacements[suffix, edit.ending] += 1
         support = Counter({replacement_key(*replacement): count for replacement, count in replacements.items()})
-        support.update(dict(map(tuple, self.support)))
+        for key, count in self.support:
+            support[key] += count
         return replace(
             self._with_entries({pair: edits[pair] for pair in public}, pairs),
             prefixes=_merged(self.prefixes, prefixes, LEAST_PREFIX_COUNT),
@@ -117,7 +118,7 @@ class Edits:
             self,
             edits=list(numbers),
             dictionary=sorted((key, numbers[edit]) for key, edit in kept),
-            lexicon=sorted((lexicon | dict(map(tuple, self.lexicon))).items()),
+            lexicon=sorted((lexicon | {row[0]: row[1] for row in self.lexicon}).items()),
         )
 
 

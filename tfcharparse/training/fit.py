@@ -34,7 +34,7 @@ def fit(
     """Leaves the model with the weights that scored best on dev, or with the last if there is no dev set."""
     config, steps, progress = plan.config, plan.steps, Progress()
     optimizer, l2 = OPTIMIZERS[config.optimizer](config, steps, model.epoch_steps(examples))
-    updater = Updater(model, optimizer, config.average, l2, plan.shares)
+    updater = Updater(model, optimizer, steps, config.average, l2, plan.shares)
     check_every = config.check_every or math.ceil(steps / CHECKS)
     best: Arrays = []
     if saved := workspace.restore():

@@ -13,6 +13,7 @@ from tfcharparse.models.config import Config
 from tfcharparse.models.scorer import Batch, Tensors
 
 WARM_UP = 0.04
+LEAST_COMPILED_STEPS = 150  # for fewer, XLA takes longer to compile than it saves
 Optimization = tuple[keras.optimizers.Optimizer, float]  # and the L2 penalty that goes with it
 
 
@@ -47,6 +48,7 @@ class Updater:
 
     Args:
         model: Has `gradients(batch)`, as a `Scorer` does.
+        steps: How many will be taken.
         average: The memory of the weight average; 0 keeps none.
         l2: The penalty on dense and convolution kernels.
         shares: For each element of each weight, how much of its step it takes; by default all.
@@ -56,11 +58,13 @@ class Updater:
         self,
         model: keras.Model,
         optimizer: keras.optimizers.Optimizer,
+        steps: int,
         average: float = 0.0,
         l2: float = 0.0,
         shares: Sequence[np.ndarray] | None = None,
     ) -> None:
         self.model, self.optimizer, self.average, self.l2 = model, optimizer, average, l2
+        self.uses_xla = model.uses_xla = steps >= LEAST_COMPILED_STEPS
         self.shares = [tf.Variable(share, trainable=False) for share in shares or ()]
         self.weights = model.trainable_weights
         self.optimizer.build(self.weights)
@@ -89,7 +93,7 @@ class Updater:
 
     def _update(self, batch: Tensors) -> tf.Tensor:
         loss, gradients = self.model.gradients(batch)
-        apply = tf.function(self._apply, jit_compile=True, autograph=False)
+        apply = tf.function(self._apply, jit_compile=self.uses_xla, autograph=False)
         apply([tf.convert_to_tensor(gradient) for gradient in gradients])
         return loss
 
@@ -113,7 +117,7 @@ def take_steps(
     model: keras.Model, optimizer: keras.Optimizer, steps: int, batch: Callable[[], Batch], name: str
 ) -> None:
     """Trains a small model, with no dev checks or checkpoints."""
-    updater = Updater(model, optimizer)
+    updater = Updater(model, optimizer, steps)
     for _ in trange(steps, desc=name, unit="step", disable=None, leave=False):
         updater(batch())
 

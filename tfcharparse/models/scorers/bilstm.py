@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import keras
-import numpy as np
 import tensorflow as tf
 
 from tfcharparse.contract import TAG_COLUMNS
@@ -13,13 +12,13 @@ from tfcharparse.layers.dropout import HashDropout
 from tfcharparse.layers.head_selection import HeadSelection
 from tfcharparse.layers.tag_embedding import TagEmbedding
 from tfcharparse.models.config import BiLSTMConfig
-from tfcharparse.models.labels import best_labels
+from tfcharparse.models.labels import best_labels, label_penalties
 from tfcharparse.models.scorer import Annotation, Batch, Scorer, Tensors, dense
 from tfcharparse.models.scorers.bilstm_batches import GridBatches
 from tfcharparse.models.tags import ANY, TagSet, misfits
 from tfcharparse.models.vocabularies import Vocabularies
 from tfcharparse.ops import pad_rows
-from tfcharparse.transitions.machine import ILLEGAL, View
+from tfcharparse.transitions.machine import View
 from tfcharparse.transitions.nodes import Nodes
 from tfcharparse.transitions.reattachment import reattach
 from tfcharparse.transitions.templates import MINIMAL
@@ -122,7 +121,7 @@ class BiLSTMScorer(Scorer[BiLSTMConfig]):
             vectors = tf.gather(self._word_table(batch["words"], training=True), batch["tokens"])
             tags = self.tag_embedding(batch["tag_candidates"])
 
-        @tf.function(jit_compile=True, autograph=False)
+        @tf.function(jit_compile=self.uses_xla, autograph=False)
         def above_words(inputs: tuple[tf.Tensor, tf.Tensor], batch: Tensors) -> tuple:
             with tf.GradientTape() as tape:
                 tape.watch(inputs)
@@ -207,8 +206,7 @@ class BiLSTMScorer(Scorer[BiLSTMConfig]):
         known = self.known
         on_root = tf.gather(nodes.position, heads) == 0
         heads = self._revise(encoded["heads"], heads, on_root, nodes)
-        allowed = [np.isin(known.labels, seen) for seen in (known.word_labels, known.root_labels)]
-        penalty = tf.gather(np.where(allowed, 0, ILLEGAL).astype(np.float32), tf.cast(on_root, tf.int32))
+        penalty = tf.gather(label_penalties(known), tf.where(on_root, 0, encoded["tags"] + 1))
         scores = tf.nn.log_softmax(self._label_logits(encoded["states"], heads) + penalty)
         labels = best_labels(scores, tf.where(on_root, 0, heads), known.labels, known.unique_labels)
         columns = {"labels": (known.labels, labels)}
