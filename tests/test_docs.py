@@ -64,7 +64,8 @@ def run_line(line, capfd, monkeypatch):
             monkeypatch.setattr(sys, "stdin", stdin)
             capfd.readouterr()
             assert cli(*arguments) == 0, line
-            assert (output := capfd.readouterr().out) or not piped or "-o" in arguments
+            output = capfd.readouterr().out
+            assert output or not piped or "-o" in arguments
             piped = output
 
 

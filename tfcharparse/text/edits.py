@@ -20,12 +20,13 @@ from tfcharparse.text.spelling import Spelling, as_strings
 
 LONGEST_PREFIX, LONGEST_SUFFIX = 4, 16  # that a rule removes
 CONTEXT = 2
+ONSET, ONSET_SALT = 3, 2**31 + 11  # the first characters of a suffix, and what sets their keys apart from others
 MOST_ENTRIES, MOST_EVIDENCE = 100_000, 150_000
 LEAST_PREFIX_COUNT = 3
 LEAST_VOTING_COUNT = 2  # of a replacement that may vote for a result
 MOST_PRIVATE_LETTERS = 4  # that an edit may hold of a word that was seen once
 SHORT_KEYS = 2**32  # `evidence` is large, and a rare clash there does no harm
-LEVELS = 8  # of a count, which is kept as its number of binary digits
+LEVELS = 64  # votes are kept up to this, and a count as its number of binary digits
 
 
 class Pair(NamedTuple):
@@ -57,9 +58,10 @@ class Edits:
         dictionary: (a word's fingerprint + its category, the number of its edit).
         lexicon: (a result's fingerprint, its commonest category).
         prefixes, suffixes: Rules, commonest first.
-        support: (a `replacement_key`, the number of words that had that suffix replaced so).
+        support: (a `replacement_key`, the number of words that had that suffix replaced so). It also counts the
+            words by their suffixes' first ONSET characters.
         evidence: What unlabelled text says of a possible result. Each number is its short key * LEVELS ** 2,
-            plus LEVELS * the level of its `_votes`, plus the level of its own count.
+            plus LEVELS * its `_votes`, plus its own count.
     """
 
     features: Sequence[str]
@@ -86,7 +88,11 @@ class Edits:
                 prefixes[pair.category, prefix[::-1][:CONTEXT], edit.beginning] += 1
                 suffixes[pair.category, suffix[:CONTEXT], edit.ending] += 1
                 replacements[suffix, edit.ending] += 1
-        support = Counter({replacement_key(*replacement): count for replacement, count in replacements.items()})
+        support: Counter[int] = Counter()
+        for (suffix, ending), count in replacements.items():
+            support[replacement_key(suffix, ending)] += count
+            if len(suffix) >= ONSET:
+                support[(affix_key(suffix[:ONSET]) + ONSET_SALT) % SHORT_KEYS] += count
         for key, count in self.support:
             support[key] += count
         return replace(
@@ -187,9 +193,5 @@ def _evidence(text: Mapping[str, int], replacements: Counter[tuple[str, str]]) -
     weights = Counter({word: text[word] for word in words}) + votes
     results = [result for result, weight in weights.most_common(MOST_EVIDENCE) if weight > 1 or result in text]
     keys = np.array(fingerprints(results), np.int64) % SHORT_KEYS
-    levels = [LEVELS * _level(votes[result]) + _level(text.get(result, 0)) for result in results]
+    levels = [LEVELS * min(votes[result], LEVELS - 1) + text.get(result, 0).bit_length() for result in results]
     return sorted(dict(zip(keys.tolist(), (keys * LEVELS**2 + levels).tolist(), strict=True)).values())
-
-
-def _level(count: int) -> int:
-    return min(count.bit_length(), LEVELS - 1)

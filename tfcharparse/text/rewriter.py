@@ -13,7 +13,7 @@ from tfcharparse.layers.vocabulary import Index, fingerprint
 from tfcharparse.ops import indices_of
 from tfcharparse.text.atoms import ADDRESS
 from tfcharparse.text.characters import affix_keys, edge
-from tfcharparse.text.edits import LEVELS, LONGEST_PREFIX, LONGEST_SUFFIX, SHORT_KEYS, Edits
+from tfcharparse.text.edits import LEVELS, LONGEST_PREFIX, LONGEST_SUFFIX, ONSET, ONSET_SALT, SHORT_KEYS, Edits
 from tfcharparse.text.rules import Rules, Spans
 from tfcharparse.text.spelling import Spelling
 
@@ -28,8 +28,8 @@ FEATURES = """
     category+ending+stem1 category+ending+stem2 category+ending+stem3 category+ending+stem4 ending+stem4 ending+stem5
     category+known+casing is_known+size is_known+suffix is_known+cut category+size category+casing+size
     category+prefix+beginning+casing tag+beginning prefix+beginning+start
-    support+cut support+is_known category+count+casing category+votes+is_cut count+votes+is_cut lag+support+is_known
-    category+lag+is_cut
+    support+cut is_usual+is_known category+count+casing category+votes+is_cut count+votes+is_cut lag+support+is_known
+    category+lag+is_cut category+is_usual+is_stump is_odd is_odd+is_known is_odd+votes
     """.split()
 
 
@@ -133,10 +133,15 @@ class Rewriter(keras.Model):
         keys, ending = fingerprint(text), tf.gather(self.suffixes.addition_keys, back.rule)
         known = self.lexicon(keys) + 1
         support = self.support((back.affix + ending) % SHORT_KEYS)
+        onset = affix_keys(edge(codes, start + size, start + size + back.cut, ONSET, from_end=False))[:, -1]
+        onset_support = self.support((onset + ONSET_SALT) % SHORT_KEYS)
         if lesson is not None:
             is_right = text == tf.gather(lesson.result, owner)
             known = tf.where(is_right & tf.gather(lesson.is_only_form, owner), 0, known)
-            support -= tf.cast(is_right, tf.int32)
+            support, onset_support = (counts - tf.cast(is_right, tf.int32) for counts in (support, onset_support))
+        # No suffix that training saw starts so. Such a cut may trim a word, but must not leave a mere stump of it.
+        is_odd = (back.cut >= ONSET) & (onset_support <= 0)
+        fit &= ~(is_odd & (size < back.cut) & (size <= ONSET))
         evidence = self.evidence(keys % SHORT_KEYS)
         votes = evidence // LEVELS
         most_votes = tf.math.unsorted_segment_max(tf.where(fit & (support > 0), votes, 0), owner, tf.size(words))
@@ -154,13 +159,16 @@ class Rewriter(keras.Model):
             "cut": back.cut,
             "is_cut": tf.sign(back.cut),
             "support": tf.clip_by_value(support, 0, 3),  # other words that had this suffix replaced so
+            "is_usual": tf.cast(support > 0, tf.int32),
+            "is_odd": tf.cast(is_odd, tf.int32),
+            "is_stump": tf.cast(size < back.cut, tf.int32),  # more is cut than is left
             "size": tf.minimum(size, 7),  # of the stem
             **{f"stem{length}": keys for length, keys in enumerate(stem_keys, 1)},  # its last characters
             "known": known,  # 1 + the category in which the treebank has this result
             "is_known": tf.sign(known),
-            "count": evidence % LEVELS,  # of the result in unlabelled text
-            "votes": votes,  # other forms of it there
-            "lag": tf.clip_by_value(tf.gather(most_votes, owner) - votes, -1, 3),  # behind the word's best in that
+            "count": tf.minimum(evidence % LEVELS, 5),  # of the result in unlabelled text
+            "votes": _bucket(votes, [1, 2, 3, 5, 9, 17]),  # other forms of it there
+            "lag": _bucket(tf.gather(most_votes, owner) - votes, [0, 1, 2, 4, 8]),  # behind the word's best in that
         }
         return Candidates(owner, text, _buckets(attributes, self.known.features), fit)
 
@@ -187,6 +195,10 @@ def plain_words(words: tf.Tensor, spelling: Spelling) -> tf.Tensor:
     is_word = tf.strings.regex_full_match(words, r"(?s).*[\pL\pN\p{Cf}].*")
     is_emoji = tf.strings.regex_full_match(words, r"\pS.*\x{200D}.*")
     return Spelling().plain(tf.where(is_word & ~is_emoji, spelling.folded(words), words))
+
+
+def _bucket(values: tf.Tensor, boundaries: list[int]) -> tf.Tensor:
+    return tf.raw_ops.Bucketize(input=values, boundaries=boundaries)
 
 
 class _Table:

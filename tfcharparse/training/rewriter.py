@@ -17,9 +17,9 @@ from tfcharparse.text.spelling import Spelling, as_strings
 from tfcharparse.training.optimizer import take_steps
 
 WORDS_PER_BATCH, EPOCHS, LEAST_STEPS, MOST_STEPS = 128, 8, 50, 4000
-RATE, GENTLE_RATE = 0.15, 0.01
+RATE, GENTLE_RATE = 0.1, 0.01
 FEATURE_DROPOUT = 0.3
-WRONG_TAGS, CAPITALS = 0.15, 0.03  # shares of a batch's words
+WRONG_TAGS, CAPITALS = 0.2, 0.03  # shares of a batch's words
 
 
 class Triple(NamedTuple):
