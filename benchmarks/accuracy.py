@@ -80,6 +80,9 @@ def main() -> None:
     parser.add_argument("treebanks", type=Path, help="a folder of treebanks, such as hu_szeged/*-train.conllu")
     parser.add_argument("grid", nargs="*", default=GRID, metavar="PRESET/TREEBANK", help="default: the docs' table")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="passed on to training")
+    parser.add_argument(
+        "--texts", type=Path, help="a folder of unlabelled text, such as hu.txt.gz, for the text models"
+    )
     add_run_options(parser, "accuracy")
     options = parser.parse_intermixed_args()
     if options.unlabelled is None and any(run.startswith("distilled/") for run in options.grid):
@@ -90,7 +93,11 @@ def main() -> None:
     for run in options.grid:
         preset, name = run.split("/")
         treebank, model = options.treebanks / name, options.runs / name / preset
-        figures = train(model, arguments(preset, treebank, model, options.unlabelled) + changes, options.cores)
+        given = arguments(preset, treebank, model, options.unlabelled)
+        if options.texts and preset != "distilled":
+            for file in sorted(options.texts.glob(f"{name.partition('_')[0]}.*"))[:1]:
+                given += ["--unlabelled", file, "--input", "text"]
+        figures = train(model, given + changes, options.cores)
         figures |= score(model, split_file(treebank, "test"), options.cores)
         figures = {column: round(figures[column], digits) for column, digits in COLUMNS.items()}
         text = score_text(model, split_file(treebank, "test"), options.cores)

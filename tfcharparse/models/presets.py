@@ -26,7 +26,7 @@ _DEFAULT = BiLSTMConfig(
     dropout=0.2,
     tag_weight=2.0,
     recombination=0.4,
-    variants=0.12,
+    variants=0.15,
     tokenizer=True,
     lemmatizer=True,
 )
