@@ -177,5 +177,5 @@ def test_a_treebank_that_records_no_spaces_teaches_spaced_and_unspaced_scripts()
 
 def test_tokens_that_split_a_word_become_a_multiword_token():
     words = ["do", "n't", "5", "km"]
-    example = Example(words, *[[]] * 6, tokens=words, token_sizes=[1] * 4, spaces=[False, True, False, True])
+    example = Example(words, ["X"] * 4, *[[]] * 5, tokens=words, token_sizes=[1] * 4, spaces=[False, True, False, True])
     assert [token.words for token in tokens_of(example)] == [("do", "n't"), ("5",), ("km",)]

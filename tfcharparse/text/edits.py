@@ -22,7 +22,7 @@ LONGEST_PREFIX, LONGEST_SUFFIX = 4, 16  # that a rule removes
 CONTEXT = 2
 ONSET, ONSET_SALT = 3, 2**31 + 11  # the first characters of a suffix, and what sets their keys apart from others
 MOST_ENTRIES, MOST_EVIDENCE = 100_000, 150_000
-LEAST_PREFIX_COUNT = 3
+LEAST_PREFIX_COUNT, LEAST_CHAINED_COUNT = 3, 10
 LEAST_VOTING_COUNT = 2  # of a replacement that may vote for a result
 MOST_PRIVATE_LETTERS = 4  # that an edit may hold of a word that was seen once
 SHORT_KEYS = 2**32  # `evidence` is large, and a rare clash there does no harm
@@ -79,15 +79,18 @@ class Edits:
         edits = {pair: _edit(pair, lower) for pair, lower in zip(pairs, lowered, strict=True)}
         public = _without_private(edits, pairs)
         prefixes: Counter[tuple] = Counter()
-        suffixes: Counter[tuple] = Counter()
-        replacements: Counter[tuple[str, str]] = Counter()
+        seen: Counter[tuple[int, str, str]] = Counter()  # category, suffix and ending
         for (pair, edit), lower in zip(edits.items(), lowered, strict=True):
             if pair in public and edit.front <= LONGEST_PREFIX and edit.back <= LONGEST_SUFFIX:
                 base = lower if edit.lowers else pair.word
                 prefix, suffix = base[: edit.front], base[len(base) - edit.back :]
                 prefixes[pair.category, prefix[::-1][:CONTEXT], edit.beginning] += 1
-                suffixes[pair.category, suffix[:CONTEXT], edit.ending] += 1
-                replacements[suffix, edit.ending] += 1
+                seen[pair.category, suffix, edit.ending] += 1
+        suffixes: Counter[tuple] = Counter()
+        replacements: Counter[tuple[str, str]] = Counter()
+        for (category, suffix, ending), count in (seen + _chained(seen)).items():
+            suffixes[category, suffix[:CONTEXT], ending] += count
+            replacements[suffix, ending] += count
         support: Counter[int] = Counter()
         for (suffix, ending), count in replacements.items():
             support[replacement_key(suffix, ending)] += count
@@ -162,6 +165,15 @@ def _without_private(edits: Mapping[Pair, Edit], counts: Counter[Pair]) -> dict[
         return is_alone and bool(is_whole or letters > MOST_PRIVATE_LETTERS)
 
     return dict.fromkeys(pair for pair, edit in edits.items() if not is_private(pair, edit))
+
+
+def _chained(seen: Counter[tuple[int, str, str]]) -> Counter[tuple[int, str, str]]:
+    """Where a suffix is replaced by what is itself a usual suffix, that may have to go too."""
+    chained: Counter[tuple[int, str, str]] = Counter()
+    for (category, suffix, ending), count in seen.items():
+        if suffix and ending and seen[category, ending, ""] >= LEAST_CHAINED_COUNT:
+            chained[category, suffix, ""] += count
+    return chained
 
 
 def _is_code(word: str) -> bool:

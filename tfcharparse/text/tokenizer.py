@@ -34,6 +34,7 @@ class TextVocabularies:
         common_words, names: Lower-cased words that, inside a sentence, mostly have a small or a capital letter.
         joins: The kinds of characters that were seen on either side of a space within a token.
         abbreviations: The `abbreviation_types` after which a sentence mostly goes on.
+        contractions: Lower-cased tokens that the treebank has only as multiword tokens.
         keeps_periods: Whether the treebank has an abbreviation and its period as one token.
     """
 
@@ -43,6 +44,7 @@ class TextVocabularies:
     names: Sequence[int] = ()
     joins: Sequence[Sequence[int]] = ()
     abbreviations: Sequence[int] = ()
+    contractions: Sequence[int] = ()
     keeps_periods: bool = True
 
 
@@ -76,6 +78,7 @@ class Tokenizer(keras.Model):
         self.known, self.spelling, self.index = known, spelling, Index(known.features)
         self.lexicon = StringIndex([*known.common_words, *known.names])
         self.abbreviations = StringIndex(known.abbreviations)
+        self.contractions = StringIndex(known.contractions)
         rows = keras.initializers.RandomNormal(stddev=0.02)
         self.embeddings = self.add_weight((1 + len(known.features), EMBEDDING_DIM), rows, name="embeddings")
         self.hidden, self.decisions = keras.layers.Dense(HIDDEN_DIM, "relu"), keras.layers.Dense(len(DECISIONS))
@@ -90,7 +93,8 @@ class Tokenizer(keras.Model):
         by_line = tf.gather(reading.newlines == "line", atoms.document)
         starts_sentence = (words.spread(words.usage) == COMMON) & (atoms.first_kind == UPPER)
         cut_off = self._cut_off(atoms, words, starts_sentence, reading.newlines)
-        token_ends, sentence_ends, multiword = tf.unstack(self._logits(atoms, words, cut_off) > 0, len(DECISIONS), 1)
+        logits = self.decisions(self.states(atoms, words, cut_off))[: tf.size(cut_off)]
+        token_ends, sentence_ends, multiword = tf.unstack(logits > 0, len(DECISIONS), 1)
 
         plain = words.spread(words.plain)
         dotted = Dotted.find(atoms, plain, self.spelling)
@@ -110,13 +114,14 @@ class Tokenizer(keras.Model):
         is_solid = tf.gather(gaps, last) == tf.gather(gaps, first)
         ends_sentence = tf.gather(cut_off | sentence_ends, last)
         longest = tf.where(tf.gather(by_line, last), LONGEST_LINE, LONGEST_SENTENCE)
+        is_contraction = tf.gather(words.spread(self.contractions(words.lowered) > 0), last) & (first == last)
         return Tokens(
             atoms.text(tf.gather(atoms.starts, first), tf.gather(atoms.ends, last)),
             tf.gather(atoms.document, last),
             tf.gather(atoms.gap, last) != NO_GAP,
             ends_sentence | ((positions(ends_sentence) + 1) % longest == 0),
             tf.gather(atoms.line_breaks, last) >= 2,
-            tf.gather(multiword & ~atoms.whole, last) & is_solid,
+            tf.gather(multiword & ~atoms.whole, last) & is_solid | is_contraction,
         )
 
     def read(self, texts: tf.Tensor) -> tuple[Atoms, Words]:
@@ -152,8 +157,8 @@ class Tokenizer(keras.Model):
         periods = tf.pad(indices_of(at_period), [[0, 1]])
         return tf.gather(values, tf.gather(periods, tf.cumsum(tf.cast(at_period, tf.int32), exclusive=True)))
 
-    def _logits(self, atoms: Atoms, words: Words, cut_off: tf.Tensor, training: bool = False) -> tf.Tensor:
-        """[atoms, decisions]."""
+    def states(self, atoms: Atoms, words: Words, cut_off: tf.Tensor, training: bool = False) -> tf.Tensor:
+        """The hidden layer: [atoms and `pad_rows`' spares, HIDDEN_DIM]."""
         keys = feature_keys(atoms, words, cut_off)[:, : self.known.templates]
         ids = tf.reshape(self.index(tf.reshape(keys, [-1])), tf.shape(keys))
         rows = tf.gather(self.embeddings, ids)  # [atoms, templates, EMBEDDING_DIM]
@@ -167,15 +172,4 @@ class Tokenizer(keras.Model):
         seen = (WINDOW >= -before[:, None]) & (WINDOW <= after[:, None])  # [atoms, window]
         window = tf.gather(vectors, pad_rows(tf.where(seen, places[:, None] + 1 + WINDOW, 0)))
         hidden = self.hidden(tf.reshape(window, [-1, len(WINDOW) * EMBEDDING_DIM]))
-        return self.decisions(self.drop(hidden, training=training))[: tf.size(places)]
-
-    def gradients(self, batch: dict[str, tf.Tensor]) -> tuple[tf.Tensor, list[tf.Tensor]]:
-        """The batch has one `text`, and `labels` for its characters."""
-        atoms, words = self.read(batch["text"])
-        truth = tf.cast(tf.gather(batch["labels"], atoms.ends - 1)[:, None] // [1, 2, 4] % 2, tf.float32)
-        # The other two decisions are asked only where a token ends.
-        asked = tf.maximum(truth[:, :1], [1.0, 0.0, 0.0])
-        with tf.GradientTape() as tape:
-            logits = self._logits(atoms, words, atoms.line_breaks >= 2, training=True)
-            loss = tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(truth, logits) * asked)
-        return loss, tape.gradient(loss, self.trainable_weights)
+        return self.drop(hidden, training=training)

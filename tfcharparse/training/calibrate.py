@@ -1,5 +1,7 @@
 """The stage that fits confidence to the dev set."""
 
+import logging
+
 import numpy as np
 
 from tfcharparse.training.dev import DevSet
@@ -8,12 +10,14 @@ from tfcharparse.treebank.sentence import EMPTY
 RIDGE = 1.0
 TUNED_RIDGE = 200.0  # a few dev sentences must not undo what a whole dev set has shown
 NEWTON_STEPS = 25
+logger = logging.getLogger(__name__)
 
 
 def calibrate(dev: DevSet) -> None:
     """A logistic regression on whether head and label are right, drawn towards the weights that the model has."""
     if not dev.gold:
         return
+    logger.info("calibrating confidence")
     parsed, features = dev.parse_with_features()
     pairs = (pair for both in zip(dev.gold, parsed, strict=True) for pair in zip(*both, strict=True))
     right = np.array([truth.head == found.head and truth.label in (found.label, EMPTY) for truth, found in pairs])

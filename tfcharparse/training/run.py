@@ -21,7 +21,7 @@ from tfcharparse.training.read import Corpus, read
 from tfcharparse.training.schedule import schedule
 from tfcharparse.training.start import initial_pipeline
 from tfcharparse.training.teach import teach
-from tfcharparse.training.text import with_text_models
+from tfcharparse.training.text import read_usage, with_text_models
 from tfcharparse.training.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -43,6 +43,7 @@ def run(options: Options, workspace: Workspace) -> None:
     add_arrays(examples + corpus.dev, context)
     keras.utils.set_random_seed(options.seed)
     pipeline = initial_pipeline(examples, config, options, start, context.width)
+    usage = read_usage(pipeline, options)
     plan = schedule(pipeline.scorer, examples, options, start.scorer if start else None)
     sources = mix(corpus.train, silver, plan.config, pipeline.scorer.known.dotless_i, options.seed)
     add_arrays(epoch(sources), context)
@@ -51,7 +52,7 @@ def run(options: Options, workspace: Workspace) -> None:
     dev = DevSet(pipeline.scorer, corpus.dev)
     fit(pipeline.scorer, epoch(sources), dev, plan, options.seed, workspace)
     calibrate(dev)
-    pipeline = with_text_models(pipeline, corpus.train, options)
+    pipeline = with_text_models(pipeline, corpus.train, usage, options)
     publish(pipeline, context, corpus, sources, dev, options, workspace)
 
 

@@ -1,13 +1,13 @@
 """Running text to train a tokenizer on, put together from a treebank's tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
 
-from tfcharparse.data.example import Example
+from tfcharparse.data.example import UNKNOWN, Example
 from tfcharparse.data.variants import recased, without_accents
 from tfcharparse.text.characters import CLOSING, DASH, OPENING, STOP, UNSPACED, kind_of, last_kind, run_together
 from tfcharparse.text.tokenizer import IS_MULTIWORD, SENTENCE_ENDS, TOKEN_ENDS
@@ -22,6 +22,7 @@ class GoldToken(NamedTuple):
     form: str
     words: tuple[str, ...]
     space_after: bool
+    upos: str = UNKNOWN  # of its first word
 
 
 def tokens_of(example: Example) -> list[GoldToken]:
@@ -29,10 +30,10 @@ def tokens_of(example: Example) -> list[GoldToken]:
     tokens: list[GoldToken] = []
     ends = accumulate(example.token_sizes)
     for form, size, end, space in zip(example.tokens, example.token_sizes, ends, example.spaces, strict=True):
-        token = GoldToken(form.strip() or form, tuple(example.words[end - size : end]), space)
+        token = GoldToken(form.strip() or form, tuple(example.words[end - size : end]), space, example.upos[end - size])
         if tokens and not tokens[-1].space_after and run_together(last_kind(tokens[-1].form), kind_of(form[0])):
             before = tokens.pop()
-            token = GoldToken(before.form + token.form, before.words + token.words, space)
+            token = GoldToken(before.form + token.form, before.words + token.words, space, before.upos)
         tokens.append(token)
     return tokens
 
@@ -75,20 +76,23 @@ def carelessly(tokens: Sequence[GoldToken], dotless_i: bool, random: Random) -> 
     return tokens
 
 
-def running_text(sentences: Sequence[Sequence[GoldToken]], random: Random) -> dict[str, np.ndarray]:
-    """A batch for `Tokenizer.gradients`."""
-    parts, ends, labels, length = [], [], [], 0
+def running_text(
+    sentences: Sequence[Sequence[GoldToken]], classes: Mapping[str, int], random: Random
+) -> dict[str, np.ndarray]:
+    """A batch for `TokenizerTrainer.gradients`. `classes` numbers the parts of speech, from 1."""
+    parts, ends, labels, tags, length = [], [], [], [], 0
     for tokens in sentences:
         for token in tokens:
             parts += [token.form, " " * token.space_after]
             ends.append(length + len(token.form) - 1)
             labels.append(1 << TOKEN_ENDS | (len(token.words) > 1) << IS_MULTIWORD)
+            tags.append(classes.get(token.upos, 0))
             length += len(token.form) + token.space_after
         labels[-1] |= 1 << SENTENCE_ENDS
         chance = random.random()
         spaced = chance < 0.5 or any(token.space_after for token in tokens)
         parts.append("\n\n" if chance < PARAGRAPH_BREAKS else " " * spaced)
         length += len(parts[-1])
-    by_character = np.zeros(length, np.int32)
-    by_character[ends] = labels
-    return {"text": np.array(["".join(parts)], object), "labels": by_character}
+    by_character = np.zeros((2, length), np.int32)
+    by_character[:, ends] = labels, tags
+    return {"text": np.array(["".join(parts)], object), "labels": by_character[0], "classes": by_character[1]}

@@ -22,23 +22,27 @@ from tfcharparse.treebank.tokens import escape
 logger = logging.getLogger(__name__)
 
 
-def with_text_models(pipeline: Pipeline, examples: Sequence[Example], options: Options) -> Pipeline:
+def read_usage(pipeline: Pipeline, options: Options) -> Usage:
+    """Before the scorer is trained, so that a bad line in the text costs no time."""
+    config = pipeline.scorer.settings
+    lines = options.unlabelled_lines() if config.tokenizer or config.lemmatizer else ()
+    return Usage.of(lines, spelling_of(pipeline.scorer.known))
+
+
+def with_text_models(pipeline: Pipeline, examples: Sequence[Example], usage: Usage, options: Options) -> Pipeline:
     """Trains those that the config asks for and the treebank can teach, going on from any that `pipeline` has."""
     keras.utils.set_random_seed(options.seed)
     config, known = pipeline.scorer.settings, pipeline.scorer.known
-    spelling = spelling_of(known)
-    if not config.lemmatizer and not config.tokenizer:
-        return Pipeline(pipeline.scorer)
-    logger.info("learning tokens, sentences and lemmas")
-    usage = Usage.of(options.unlabelled_lines(), spelling)
-    is_gentle = options.is_gentle
+    spelling, is_gentle = usage.spelling, options.is_gentle
     tokenizer = expander = lemmatizer = None
     if config.lemmatizer:
+        logger.info("learning lemmas")
         triples, categories = _lemma_triples(examples, TagSet(known.tags)), lemma_categories(known.tags)
         lemmatizer = train_rewriter(
             triples, categories, spelling, usage.inner, pipeline.lemmatizer, is_gentle, options.seed
         )
     if config.tokenizer:
+        logger.info("learning tokens and sentences")
         sentences = [tokens_of(example) for example in examples]
         multiword = [token for tokens in sentences for token in tokens if len(token.words) > 1]
         triples = [Triple(token.form, 0, WORD_SEPARATOR.join(token.words)) for token in multiword]

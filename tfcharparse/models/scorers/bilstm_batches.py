@@ -10,6 +10,7 @@ from tfcharparse.data.example import Example
 from tfcharparse.models.scorer import Batch, distinct_words
 from tfcharparse.models.tags import TagSet
 from tfcharparse.transitions.replay import Configurations
+from tfcharparse.treebank.sentence import EMPTY
 
 ROW_LENGTH = 96  # a sentence that needs more gets a row of twice, four times, ... this
 STEPS_PER_CELL = 2.125
@@ -30,7 +31,7 @@ class GridBatches:
     ) -> None:
         self.examples, self.configurations, self.cells = examples, configurations, cells
         self.tag_count = len(tags.tags)
-        self.label_ids = {label: index for index, label in enumerate(labels)}
+        self.label_ids = {label: index for index, label in enumerate(labels) if label != EMPTY}
         self._tag_targets = cache(lambda tag: (tags.id_of(tag), *tags.cell_ids(tag)))
         self.sizes = [max(len(e) + 1, int(np.ceil(len(e.actions) / STEPS_PER_CELL))) for e in examples]
 
