@@ -1,4 +1,4 @@
-"""What format version 1 wrote has to open in every later release. Never make the archive again."""
+"""What each format version wrote has to open in every later release. Never make an archive again."""
 
 import json
 import shutil
@@ -9,18 +9,22 @@ import pytest
 import tensorflow_datasets as tfds
 
 import tfcharparse
-from tests.helpers import ROOT, cli, text_of, trees
+from tests.helpers import ROOT, as_example, cli, text_of, trees
 from tfcharparse.models.presets import PRESETS
 from tfcharparse.models.words import ContextEncoder
 from tfcharparse.storage.folder import load_config, load_model, write_model
 from tfcharparse.training import train
+from tfcharparse.training.dev import DevSet
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("format-1")
-    with tarfile.open(ROOT / "tests/data/format-1.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
+    folder = tmp_path_factory.mktemp("formats")
+    for version, place in ((1, folder), (2, folder / "2")):
+        with tarfile.open(ROOT / f"tests/data/format-{version}.tar.xz") as archive:
+            archive.extractall(place, filter="data")
     return folder
 
 
@@ -34,6 +38,15 @@ def test_model_folders_open_and_their_weights_mean_the_same(stored, scorer, tmp_
             parsed = parser.parse_text(text_of(expected)) if parser.reads_text else parser.parse(expected)
         assert trees(parsed) == trees(expected)
         assert [w.lemma for s in parsed for w in s] == [w.lemma for s in expected for w in s]
+
+
+@pytest.mark.parametrize("scorer", ["bilstm", "feedforward", "stack_lstm"])
+def test_version_2_parses_the_same_and_gives_up_its_weights(stored, scorer):
+    expected, model = list(tfcharparse.read_conll(stored / f"2/{scorer}.conllu")), stored / "2" / scorer
+    assert trees(tfcharparse.load(model).parse(expected)) == trees(expected)
+    pipeline = load_model(model)
+    dev = DevSet(pipeline.scorer, [as_example(sentence) for sentence in expected])
+    assert trees(dev.parse_with_features()[0]) == trees(expected)
 
 
 def test_a_model_exports_and_is_fine_tuned_in_place(stored, tmp_path):

@@ -84,6 +84,7 @@ def new_model(preset, examples):
     return new_scorer(PRESETS[preset].updated({**SMALL_STACK_LSTM, "batch_sentences": len(examples)}), examples)
 
 
+@pytest.mark.slow
 def test_training_and_decoding_equal_the_naive_parser_in_values_and_gradients(examples):
     model = new_model("ballesteros2015-chars-pos", examples)
     derivations = model.configurations(examples)
