@@ -168,5 +168,5 @@ def test_abbreviations_are_learned_from_text(text_parser):
 
 def test_a_word_that_ends_sentences_is_no_abbreviation():
     lines = ["Ali eve geldi. Sonra dr. Kaya ile IV. Murat geldi.", "O sonra 2. kata, vb. yere 1990. Sonra geldi."] * 5
-    lines += ["그는 왔다. 나는 갔다. 그는 왔다. 끝"] * 5
-    assert Usage.of(lines, Spelling(True, True)).abbreviations() == ["0.", "<roman>", "dr.", "vb."]
+    lines += ["그는 왔다. 나는 갔다. 그는 왔다. 끝", "Sonra Prof.", "Kaya geldi."] * 5
+    assert Usage.of(lines, Spelling(True, True)).abbreviations() == ["0.", "<roman>", "dr.", "prof.", "vb."]

@@ -68,6 +68,7 @@ def test_blank_lines_end_sentences_and_line_breaks_do_not(text_parser):
         "https://példa.hu/a_(b)?c=1&d=2,3#e",
         "www.example.com",
         "hirek.példa.hu",
+        "bbc.co.uk",
         "example.org/a?b=1",
         "@ville_actu",
         "#választás2026",

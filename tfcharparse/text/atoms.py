@@ -25,7 +25,7 @@ _PAUSE = r"\.{2,}|…+|[—―⸺⸻]+"
 # A bare domain is in lower case from its last dot on, which a sentence that follows a full stop is not.
 _LETTER = r"[\w\p{Latin}\p{Cyrillic}\p{Greek}]\pM*"
 _TOP_LEVEL = "com|org|net|edu|gov|int|info|biz|app|dev|[a-z]{2}"
-_DOMAIN = rf"(?:[{_NAME}-]+\.)*(?:{_LETTER}-?){{3,}}\.(?:{_TOP_LEVEL})"
+_DOMAIN = rf"(?:[{_NAME}-]+\.)*(?:{_LETTER}-?){{3,}}(?:\.[a-z]{{2}})?\.(?:{_TOP_LEVEL})"
 ADDRESS = rf"(?i:[a-z]+://|www\.).+|.*@.+|#\pL.*|{_DOMAIN}(?:/.*)?"  # matches a whole word
 # RE2 cannot look ahead, so group 3 takes the character that shows where a domain ends.
 _WHOLE = rf"({_URL}|{_EMAIL}|{_EMOJI}|{_MENTION}|{_PAUSE})|({_DOMAIN}(?:{_PATH})?)([^\pL\pM\pN]|$)"

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import keras
@@ -15,6 +16,7 @@ from tfcharparse.text.edits import Edits, Pair
 from tfcharparse.text.rewriter import FEATURES, LONGEST_WORD, Rewriter, plain_words
 from tfcharparse.text.spelling import Spelling, as_strings
 from tfcharparse.training.optimizer import take_steps
+from tfcharparse.training.schedule import FEW_WORDS
 
 WORDS_PER_BATCH, EPOCHS, LEAST_STEPS, MOST_STEPS = 128, 8, 50, 4000
 RATE, GENTLE_RATE = 0.1, 0.01
@@ -42,10 +44,15 @@ def train_rewriter(
     if not triples and not start:
         return None
     pairs = Counter(Pair(word, categories[tag], result) for word, tag, result in triples)
-    model = Rewriter((start.known if start else Edits(FEATURES)).grown(pairs, spelling, text), categories, spelling)
+    known = (start.known if start else Edits(FEATURES)).grown(pairs, spelling, text)
+    # A few corrections are no ground for a rule, so they change only the dictionary.
+    are_few = is_gentle and len(triples) < FEW_WORDS
+    if start and are_few:
+        known = replace(start.known, edits=known.edits, dictionary=known.dictionary)
+    model = Rewriter(known, categories, spelling)
     if start:
         copy_weights(start, model)
-    if triples:
+    if triples and not (start and are_few):
         # Each distinct triple counts once, since the ranking serves rare words.
         lessons = _Lessons(list(dict.fromkeys(triples)), len(model.known.features), spelling, seed)
         steps = min(EPOCHS * len(lessons.triples) // WORDS_PER_BATCH, MOST_STEPS)

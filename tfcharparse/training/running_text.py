@@ -13,6 +13,7 @@ from tfcharparse.text.characters import CLOSING, DASH, OPENING, STOP, UNSPACED, 
 from tfcharparse.text.tokenizer import IS_MULTIWORD, SENTENCE_ENDS, TOKEN_ENDS
 
 PARAGRAPH_BREAKS = 0.1  # the share of sentences that end one
+RUN_ONS = 0.02  # the share that has no space after its stop
 CARELESS = 0.2  # the share that is written in one of these manners:
 MANNERS = ("capitals", "lower", "no accents", "other stop", "no spaces", "no spaces", "pauses")
 APOSTROPHES = "'’"
@@ -82,15 +83,16 @@ def running_text(
     """A batch for `TokenizerTrainer.gradients`. `classes` numbers the parts of speech, from 1."""
     parts, ends, labels, tags, length = [], [], [], [], 0
     for tokens in sentences:
-        for token in tokens:
+        chance = random.random()
+        is_run_on = chance > 1 - RUN_ONS and tokens[-1].form in (".", "!", "?")
+        for token in [*tokens[:-1], tokens[-1]._replace(space_after=False)] if is_run_on else tokens:
             parts += [token.form, " " * token.space_after]
             ends.append(length + len(token.form) - 1)
             labels.append(1 << TOKEN_ENDS | (len(token.words) > 1) << IS_MULTIWORD)
             tags.append(classes.get(token.upos, 0))
             length += len(token.form) + token.space_after
         labels[-1] |= 1 << SENTENCE_ENDS
-        chance = random.random()
-        spaced = chance < 0.5 or any(token.space_after for token in tokens)
+        spaced = not is_run_on and (chance < 0.5 or any(token.space_after for token in tokens))
         parts.append("\n\n" if chance < PARAGRAPH_BREAKS else " " * spaced)
         length += len(parts[-1])
     by_character = np.zeros((2, length), np.int32)

@@ -20,6 +20,7 @@ MOST_CHARACTERS = 30_000_000  # of the text; more adds little, and memory stays 
 MOST_WORDS = 40_000
 LEAST_COUNT = 2
 LEAST_WITH_PERIOD, LEAST_GOING_ON = 0.6, 0.7  # shares of an abbreviation's occurrences
+LONGEST_TITLE, LEAST_TITLES = 5, 4  # characters, with the period; and occurrences
 _PUNCTUATION = re.escape("".join(c for c in map(chr, range(0x3100)) if unicodedata.category(c)[0] in "PS"))
 _WORD = rf"[^\s{_PUNCTUATION}]+"
 # A word, which may hold periods; the period after it, which a tokenised text sets apart; and other punctuation.
@@ -70,12 +71,17 @@ class Usage:
             total[types[word + "."]] += count
         with_period: Counter[str] = Counter()
         going_on: Counter[str] = Counter()
+        capitalised: Counter[str] = Counter()
         lowered = self._lowered([following for _, following in self.dotted])
         for ((word, following), count), lower in zip(self.dotted.items(), lowered, strict=True):
             with_period[types[word]] += count
+            capitalised[types[word]] += count * word.istitle()
             going_on[types[word]] += count * _shows_no_end(following, usual.get(lower, following))
 
         def is_abbreviation(kind: str) -> bool:
+            # A short word that always has both a capital and a period is a title, even if lines were cut after it.
+            if len(kind) <= LONGEST_TITLE and capitalised[kind] >= max(LEAST_TITLES, 0.9 * total[kind]):
+                return True
             is_class = kind[0] in "<0"  # numbers and capitals are common without a period too
             usually_dotted = is_class or with_period[kind] >= LEAST_WITH_PERIOD * total[kind]
             # One imagined sentence end keeps a word with little evidence out.
