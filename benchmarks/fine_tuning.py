@@ -14,7 +14,7 @@ from tfcharparse.training import train
 def scores(parser: "tfcharparse.Parser", gold: list[tfcharparse.Sentence]) -> dict[str, float]:
     from_words = tfcharparse.evaluate(gold, parser.parse([sentence.forms for sentence in gold])).as_dict()
     from_text = tfcharparse.evaluate(gold, parser.parse_text(" ".join(sentence.text for sentence in gold)))
-    figures = {"LAS": from_words["las"], "Lemmas": from_words["lemmas"]}
+    figures = {"LAS": from_words["las"], "UPOS": from_words["upos"], "Lemmas": from_words["lemmas"]}
     return figures | {"Words": from_text.words_f1, "Sentences": from_text.sentences_f1}
 
 
@@ -37,7 +37,8 @@ def main() -> None:
                 for name, gold in sets.items():
                     figures[f"{name}, {when}"] = {key: round(x, 2) for key, x in scores(loaded, gold).items()}
     print_table(
-        ["", "LAS", "Lemmas", "Words", "Sentences"], [[name, *figures[name].values()] for name in sorted(figures)]
+        ["", "LAS", "UPOS", "Lemmas", "Words", "Sentences"],
+        [[name, *figures[name].values()] for name in sorted(figures)],
     )
     if options.json:
         options.json.write_text(json.dumps(figures, indent=1) + "\n")

@@ -1,9 +1,15 @@
+import numpy as np
 import pytest
+import tensorflow as tf
 
 import tfcharparse
-from tests.helpers import SAMPLE, cli, settings, text_of
+from tests.helpers import SAMPLE, as_example, cli, settings, text_of
 from tfcharparse import InputError, Sentence, evaluate, read_conll, write_conll
-from tfcharparse.training import train
+from tfcharparse.graph.decode import decode
+from tfcharparse.models.pipeline import Pipeline
+from tfcharparse.storage.folder import load_model
+from tfcharparse.training import Options, train
+from tfcharparse.training.start import initial_pipeline
 
 
 def test_a_few_corrections_are_learned_and_cost_nothing_else(bilstm_model, text_parser, gold, tmp_path):
@@ -14,7 +20,7 @@ def test_a_few_corrections_are_learned_and_cost_nothing_else(bilstm_model, text_
     tuned = evaluate(corrections, parser.parse([sentence.forms for sentence in corrections])).as_dict()
     assert min(tuned["las"], tuned["upos"], tuned["lemmas"]) > 75
     before, after = (evaluate(gold, p.parse_text(text_of(gold))).as_dict() for p in (text_parser, parser))
-    for name in ("las", "lemmas", "words_f1", "sentences_f1"):
+    for name in ("las", "upos", "feats", "lemmas", "words_f1", "sentences_f1"):
         assert after[name] >= before[name] - 1, name
     assert set(parser.info["labels"]) == {*text_parser.info["labels"], *(x for s in corrections for x in s.labels)}
     assert [source["name"] for source in parser.info["trained_on"]][::2] == ["train.conllu", "sentences"]
@@ -54,3 +60,16 @@ def test_what_train_cannot_take_from_python(bilstm_model, gold, tmp_path):
         with pytest.raises(InputError, match=message):
             train(output=tmp_path / "model", **options)
         assert not (tmp_path / "model").exists()
+
+
+def test_new_tags_labels_and_words_change_no_answer_before_training(bilstm_model, gold):
+    start, examples = load_model(bilstm_model), [as_example(sentence) for sentence in read_conll(SAMPLE)]
+    options = Options(train=SAMPLE, init_from=bilstm_model, output="unused")
+    grown = initial_pipeline(examples, start.scorer.settings, options, start, 0).scorer
+    assert len(grown.known.tags) > len(start.scorer.known.tags)
+    lines = {"words": tf.constant([form for sentence in (*gold[:9], *read_conll(SAMPLE)) for form in sentence.forms])}
+    lengths = tf.constant([len(sentence) for sentence in (*gold[:9], *examples)])
+    before, after = (decode(Pipeline(scorer), lines, lengths, scorer.tables()) for scorer in (start.scorer, grown))
+    np.testing.assert_array_equal(before.heads, after.heads)
+    for name, column in before.columns.items():
+        np.testing.assert_array_equal(tf.gather(*column), tf.gather(*after.columns[name]))

@@ -12,6 +12,7 @@ from tfcharparse.data.example import Example
 from tfcharparse.models.config import Config
 from tfcharparse.models.tags import TagSet
 from tfcharparse.models.vocabularies import Vocabularies
+from tfcharparse.models.weights import copy_weights
 from tfcharparse.models.words import WordEncoder
 from tfcharparse.transitions.machine import Machine, View
 from tfcharparse.transitions.nodes import Nodes
@@ -72,6 +73,10 @@ class Scorer(keras.Model, Generic[Settings]):
             ids |= {f"{name}:{EMPTY}": index for index, name in moves}
         actions = [np.array([ids[name] for name in example.actions], np.int32) for example in examples]
         return list(replay(self.machine, [len(example) for example in examples], actions))
+
+    def inherit(self, source: "Scorer") -> None:
+        """Takes the weights of a scorer with smaller vocabularies, and starts out giving its answers."""
+        copy_weights(source, self)
 
     def epoch_steps(self, examples: Sequence[Example]) -> float:
         """Batches in one pass over the examples."""

@@ -37,11 +37,13 @@ def _walk(item: Any, path: str, seen: set[int]) -> Iterator[tuple[str, keras.Lay
 def copy_weights(source: keras.Model, target: keras.Model) -> None:
     """Into a model whose vocabularies have grown, so that it starts out giving the same answers.
 
-    A new word or character starts as the unknown one, and a new label or tag with zeros.
+    A new word or character starts as the unknown one, and a new output as the mean of the old, so it never wins.
     """
     for (*_, old), (_, layer, new) in zip(_walk(source, "", set()), _walk(target, "", set()), strict=True):
         value = np.zeros(new.shape, new.dtype)
         if new.name == "embeddings" and type(layer) in _UNKNOWN_ROWS:
             value[:] = old.numpy()[_UNKNOWN_ROWS[type(layer)]]
+        if isinstance(layer, keras.layers.Dense):
+            value[:] = old.numpy().mean(-1, keepdims=True)
         value[tuple(map(slice, old.shape))] = old.numpy()
         new.assign(value)

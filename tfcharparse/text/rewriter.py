@@ -142,6 +142,7 @@ class Rewriter(keras.Model):
         # No suffix that training saw starts so. Such a cut may trim a word, but must not leave a mere stump of it.
         is_odd = (back.cut >= ONSET) & (onset_support <= 0)
         fit &= ~(is_odd & (size < back.cut) & (size <= ONSET))
+        fit &= (size > 0) | (support > 0)  # and only what was seen may replace a whole word
         evidence = self.evidence(keys % SHORT_KEYS)
         votes = evidence // LEVELS
         most_votes = tf.math.unsorted_segment_max(tf.where(fit & (support > 0), votes, 0), owner, tf.size(words))

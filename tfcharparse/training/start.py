@@ -8,7 +8,6 @@ from tfcharparse.models.config import Config
 from tfcharparse.models.pipeline import Pipeline
 from tfcharparse.models.scorer import create_scorer
 from tfcharparse.models.vocabularies import Vocabularies
-from tfcharparse.models.weights import copy_weights
 from tfcharparse.models.words import with_words
 from tfcharparse.text.spelling import has_dotless_i
 from tfcharparse.training.options import Options
@@ -27,5 +26,5 @@ def initial_pipeline(
         config = config.updated({"tag_column": start.scorer.tag_column})
     counting = config.updated({"word_min_count": 1}) if are_few_corrections(examples, config, options) else config
     scorer = create_scorer(config, with_words(known.with_annotation(examples), examples, counting))
-    copy_weights(start.scorer, scorer)
+    scorer.inherit(start.scorer)
     return replace(start, scorer=scorer)
