@@ -14,11 +14,15 @@ from tfcharparse.training.start import initial_pipeline
 
 def test_a_few_corrections_are_learned_and_cost_nothing_else(bilstm_model, text_parser, gold, tmp_path):
     corrections = list(read_conll(SAMPLE))
-    output = train(train=corrections, init_from=str(bilstm_model), output=str(tmp_path / "model"), licence="CC0")
+    # As with real corrections, much of what they hold was right already.
+    right, gold = gold[:10], gold[10:]
+    output = train(
+        train=corrections + right, init_from=str(bilstm_model), output=str(tmp_path / "model"), licence="CC0"
+    )
     parser = tfcharparse.load(output)
     assert evaluate(corrections, text_parser.parse(corrections)).las < 40
     tuned = evaluate(corrections, parser.parse([sentence.forms for sentence in corrections])).as_dict()
-    assert min(tuned["las"], tuned["upos"], tuned["lemmas"]) > 75
+    assert min(tuned["las"], tuned["upos"], tuned["lemmas"]) > 70
     before, after = (evaluate(gold, p.parse_text(text_of(gold))).as_dict() for p in (text_parser, parser))
     for name in ("las", "upos", "feats", "lemmas", "words_f1", "sentences_f1"):
         assert after[name] >= before[name] - 1, name

@@ -100,13 +100,13 @@ class BiLSTMScorer(Scorer[BiLSTMConfig]):
         return tf.where(within, _pick(scores, columns), 0.0)
 
     def inherit(self, source: Scorer) -> None:
-        """A new tag's own part is set so that the tag starts as the mean of the old ones of its UPOS."""
+        """A new tag's own part is set so that the tag starts behind the old: midway between its UPOS and all."""
         super().inherit(source)
         tags, old = self.known.tags, len(source.known.tags)
         vectors, rows = self.tag_embedding(tf.range(len(tags))).numpy(), self.tag_embedding.embeddings.numpy()
         for index, (own_part, *_) in list(enumerate(self.tag_set.parts()))[old:]:
             kin = [other for other in range(old) if tags[other][0] == tags[index][0]] or range(old)
-            rows[own_part] += vectors[kin].mean(0) - vectors[index]
+            rows[own_part] += (vectors[kin].mean(0) + vectors[:old].mean(0)) / 2 - vectors[index]
         self.tag_embedding.embeddings.assign(rows)
 
     def epoch_steps(self, examples: Sequence[Example]) -> float:
