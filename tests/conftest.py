@@ -52,7 +52,7 @@ def shared_sessions():
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"model", "bilstm_model", "feedforward_model", "stack_lstm_model", "toy_files"} & set(item.fixturenames):
+        if {"toy", "bases"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
     def turn(item):

@@ -374,6 +374,7 @@ def test_the_local_server_stops_working_for_a_client_that_has_left(service, save
     assert len(calls) == 1
 
 
+@pytest.mark.slow
 def test_sigterm_lets_the_requests_in_hand_finish(bases):
     arguments = [BIN / "tfcharparse", "serve", bases["bilstm"], "--port", "0"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:

@@ -160,6 +160,7 @@ def test_bad_options(options, message, tmp_path, capfd):
     assert not (tmp_path / "model").exists()
 
 
+@pytest.mark.slow
 def test_several_roots_are_learned_and_underivable_trees_reported(tmp_path, capfd):
     forest = tree_sentence([0, 1, 0, 0, 4])
     write_conll([tree_sentence([2, 3, 0, 1])] + [forest] * 20, tmp_path / "train.conll")
