@@ -52,7 +52,7 @@ def shared_sessions():
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"toy", "model", "bases"} & set(item.fixturenames):
+        if {"toy", "model", "bases", "address"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
     def turn(item):
