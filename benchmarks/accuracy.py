@@ -20,19 +20,24 @@ from tfcharparse.storage.manifest import EXPORT_MANIFEST, find_export, read_mani
 
 GRID = [
     *(f"default/{name}" for name in "hu_szeged tr_imst sv_lines fr_sequoia ko_gsd eu_bdt en_partut zh_gsd".split()),
-    *(f"{preset}/{name}" for preset in ("fast", "accurate") for name in ("hu_szeged", "tr_imst")),
-    "distilled/hu_szeged",
+    *(f"{run}/{name}" for run in ("fast", "subwords", "accurate", "distilled") for name in ("hu_szeged", "tr_imst")),
     "yu2017-cnn/hu_szeged",
 ]
 COLUMNS = {"UPOS": 2, "UFeats": 2, "Lemmas": 2, "UAS": 2, "LAS": 2, "ECE": 3, "AUROC": 3, **COST}
 TEXT_COLUMNS = ("Words", "Sentences", "Lemmas", "LAS")
 
 
-def arguments(preset: str, treebank: Path, model: Path, unlabelled: Path | None) -> list[object]:
-    files = ["--train", split_file(treebank, "train"), "--dev", split_file(treebank, "dev")]
-    if preset == "distilled":
-        return [*files, "--teacher", model.with_name("accurate"), "--unlabelled", unlabelled]
-    return [*files, "--preset", preset]
+def arguments(run: str, treebank: Path, texts: Path | None) -> list[object]:
+    """`run` is a preset, or `default` with "subwords", or "distilled". Only the last has a teacher label the text."""
+    given = ["--train", split_file(treebank, "train"), "--dev", split_file(treebank, "dev")]
+    given += {"subwords": ["--subwords"], "distilled": []}.get(run, ["--preset", run])
+    found = sorted(texts.glob(f"{treebank.name.partition('_')[0]}.*")) if texts and "-" not in run else []
+    if not found and run == "distilled":
+        raise SystemExit(f"distilled/{treebank.name} needs text in --texts")
+    for file in found[:1]:
+        given += ["--unlabelled", file, "--input", "text" if ".text" in file.suffixes else "tokens"]
+        given += [] if run == "distilled" else ["--no-teacher"]
+    return given
 
 
 def udeval(gold: Path, parsed: Path) -> dict[str, float]:
@@ -80,24 +85,16 @@ def main() -> None:
     parser.add_argument("treebanks", type=Path, help="a folder of treebanks, such as hu_szeged/*-train.conllu")
     parser.add_argument("grid", nargs="*", default=GRID, metavar="PRESET/TREEBANK", help="default: the docs' table")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="passed on to training")
-    parser.add_argument(
-        "--texts", type=Path, help="a folder of unlabelled text, such as hu.txt.gz, for the text models"
-    )
+    parser.add_argument("--texts", type=Path, help="a folder with hu.txt.gz (tokens), tr.text.gz (running text), ...")
     add_run_options(parser, "accuracy")
     options = parser.parse_intermixed_args()
-    if options.unlabelled is None and any(run.startswith("distilled/") for run in options.grid):
-        parser.error("distilled needs --unlabelled")
 
     options.results.mkdir(parents=True, exist_ok=True)
     rows, text_rows, changes = [], [], [f"--set={setting}" for setting in options.set]
     for run in options.grid:
         preset, name = run.split("/")
         treebank, model = options.treebanks / name, options.runs / name / preset
-        given = arguments(preset, treebank, model, options.unlabelled)
-        if options.texts and preset != "distilled":
-            for file in sorted(options.texts.glob(f"{name.partition('_')[0]}.*"))[:1]:
-                given += ["--unlabelled", file, "--input", "text"]
-        figures = train(model, given + changes, options.cores)
+        figures = train(model, arguments(preset, treebank, options.texts) + changes, options.cores)
         figures |= score(model, split_file(treebank, "test"), options.cores)
         figures = {column: round(figures[column], digits) for column, digits in COLUMNS.items()}
         text = score_text(model, split_file(treebank, "test"), options.cores)

@@ -114,6 +114,7 @@ def main() -> None:
         "--quick", action="store_true", help="short runs of the yu2017 presets, in place of their schedule"
     )
     parser.add_argument("--train-only", action="store_true", help="skip the analyses")
+    parser.add_argument("--unlabelled", type=Path, help="a sentence a line, for word2vec")
     add_run_options(parser, "papers")
     options = parser.parse_intermixed_args()
     spmrl = [f"{preset}/{name}" for name in LANGUAGES if files(options.treebanks, name) for preset in PAPERS]

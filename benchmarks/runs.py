@@ -15,7 +15,6 @@ COST = {"minutes": 1, "steps/s": 1, "GB": 1, "cores": 0}  # with the digits to s
 
 
 def add_run_options(parser: argparse.ArgumentParser, name: str) -> None:
-    parser.add_argument("--unlabelled", type=Path, help="a sentence a line, for a teacher or word2vec")
     parser.add_argument("--runs", type=Path, default=Path("runs", name), help="for the models")
     parser.add_argument("--results", type=Path, default=Path("benchmarks/results", name), help="for the figures")
     parser.add_argument("--cores", type=int, nargs="+", default=[0, 1], help="the cores to run on")

@@ -153,6 +153,7 @@ def bilstm_options(toy, toy_files):
         *toy_files,
         "--unlabelled",
         toy / "more.tokens",
+        "--no-teacher",
         *settings(**SMALL_BILSTM, steps=300, check_every=50, dropout=0.1),
     ]
 

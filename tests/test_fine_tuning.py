@@ -69,7 +69,7 @@ def test_what_train_cannot_take_from_python(bilstm_model, gold, tmp_path):
 def test_new_tags_labels_and_words_change_no_answer_before_training(bilstm_model, gold):
     start, examples = load_model(bilstm_model), [as_example(sentence) for sentence in read_conll(SAMPLE)]
     options = Options(train=SAMPLE, init_from=bilstm_model, output="unused")
-    grown = initial_pipeline(examples, start.scorer.settings, options, start, 0).scorer
+    grown = initial_pipeline(examples, start.scorer.settings, options, start).scorer
     assert len(grown.known.tags) > len(start.scorer.known.tags)
     lines = {"words": tf.constant([form for sentence in (*gold[:9], *read_conll(SAMPLE)) for form in sentence.forms])}
     lengths = tf.constant([len(sentence) for sentence in (*gold[:9], *examples)])

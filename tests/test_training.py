@@ -1,4 +1,3 @@
-import gzip
 import json
 import shutil
 import subprocess
@@ -23,7 +22,6 @@ from tests.helpers import (
     assert_tree,
     cli,
     settings,
-    text_of,
     tree_sentence,
     trees,
 )
@@ -36,7 +34,6 @@ from tfcharparse.models.pipeline import Pipeline
 from tfcharparse.models.presets import PRESETS
 from tfcharparse.models.words import ContextEncoder
 from tfcharparse.storage.folder import load_config, load_model, write_model
-from tfcharparse.training import teach
 from tfcharparse.training.calibrate import calibrate
 from tfcharparse.training.dev import DevSet
 from tfcharparse.training.options import Options
@@ -60,7 +57,7 @@ def test_the_other_presets_of_the_papers_learn_and_parse(preset, gold, tmp_path)
     options = Options(train=gold, output=tmp_path, preset=preset, settings=small, vectors=vectors)
     config = options.config(None)
     examples = [as_example(sentence, config.oracle) for sentence in gold[:3]]
-    scorer = initial_pipeline(examples, config, options, None, 0).scorer
+    scorer = initial_pipeline(examples, config, options, None).scorer
     loss, gradients = scorer.gradients({k: tf.constant(v) for k, v in next(scorer.batches(examples, 0, 0)).items()})
     assert np.isfinite(loss)
     assert all(np.isfinite(tf.convert_to_tensor(gradient)).all() for gradient in gradients)
@@ -82,7 +79,7 @@ def test_presets_of_the_papers_train_and_export(preset, toy, toy_files, gold, tm
 def test_a_killed_run_resumes_to_the_same_model(bilstm_model, bilstm_options, tmp_path, capfd):
     arguments = ["train", *bilstm_options, "--output", tmp_path / "model"]
     process = subprocess.Popen([BIN / "tfcharparse", *arguments])
-    while not (tmp_path / "model/unfinished.tfcharparse/state.npz").exists():
+    while not (tmp_path / "model/unfinished.tfcharparse/model.npz").exists():
         assert process.poll() is None
         time.sleep(0.02)
     assert cli(*arguments, "--overwrite") == 1
@@ -168,44 +165,6 @@ def test_several_roots_are_learned_and_underivable_trees_reported(tmp_path, capf
     assert cli("train", "--train", tmp_path / "train.conll", *options, "--output", tmp_path / "model") == 0
     assert "left out 1 of 19 training trees that attardi cannot derive" in capfd.readouterr().err
     assert tfcharparse.load(tmp_path / "model").parse([forest])[0].heads == forest.heads
-
-
-def test_distillation_learns_from_the_teacher_and_survives_an_interruption(
-    bilstm_model, toy, gold, tmp_path, monkeypatch
-):
-    write_conll(gold[:2], tmp_path / "two.conllu")
-    (tmp_path / "text.gz").write_bytes(gzip.compress((toy / "text.txt").read_bytes()))
-    arguments = [
-        "train",
-        "--train",
-        tmp_path / "two.conllu",
-        "--dev",
-        toy / "dev.conllu",
-        "--output",
-        tmp_path / "model",
-    ]
-    arguments += ["--teacher", bilstm_model, "--unlabelled", tmp_path / "text.gz", "--preset", "fast"]
-    arguments += settings(**SMALL_BILSTM, steps=140, check_every=140, tokenizer=False, lemmatizer=False)
-    written = []
-
-    def write_or_interrupt(sentences, path, confidence):
-        written.append(path.name)
-        if len(written) == 3:
-            raise KeyboardInterrupt
-        write_conll(sentences, path, confidence)
-
-    monkeypatch.setattr(teach, "SENTENCES_PER_PART", 100)
-    monkeypatch.setattr(teach, "write_conll", write_or_interrupt)
-    assert cli(*arguments) == 130
-    assert cli(*arguments, "--resume") == 0
-    assert [int(name[:9]) for name in written] == [0, 1, 2, 2, 3]
-    assert evaluate(gold, tfcharparse.load(tmp_path / "model").parse([s.forms for s in gold])).las > 90
-
-
-def test_a_teacher_labels_running_text(bilstm_model, gold, tmp_path):
-    (tmp_path / "text").write_text(text_of(gold).replace(" az ", "\naz "), encoding="utf-8")
-    parts = teach.label(bilstm_model, tmp_path / "text", tmp_path / "labelled", "utf-8", running_text=True)
-    assert evaluate(gold, (sentence for part in parts for sentence in read_conll(part))).las > 90
 
 
 def test_a_huge_tag_set_and_a_long_sentence_train(toy, tmp_path):

@@ -16,7 +16,7 @@ def train(output, name, resume=False, overwrite=False):
         if workspace.is_finished({"name": name}):
             return
         workspace.begin({"name": name})
-        workspace.save({}, [], [])
+        workspace.save("model", {}, [], [])
         workspace.logs.mkdir(exist_ok=True)
         (workspace.logs / f"events{workspace.log_suffix}").write_text(name)
         with workspace.publishing() as folder:

@@ -20,14 +20,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--preset", choices=PRESETS, metavar="NAME", help=", ".join(PRESETS))
     start.add_argument("--init-from", type=Path, metavar="MODEL", help="fine-tune this model")
+    parser.add_argument("--subwords", action="store_true", help="add vectors from XLM-R, which is downloaded")
     parser.add_argument("--new-scheme", action="store_true", help="with --init-from: the old labels no longer apply")
     parser.add_argument("--set", action="append", type=setting, default=[], metavar="KEY=VALUE", help="repeatable")
     parser.add_argument("--seed", type=int, default=1, metavar="N")
     again = parser.add_mutually_exclusive_group()
     again.add_argument("--resume", action="store_true", help="go on with an interrupted run")
     again.add_argument("--overwrite", action="store_true", help="replace the model in --output")
-    parser.add_argument("--teacher", type=Path, metavar="MODEL", help="labels --unlabelled, for distillation")
-    parser.add_argument("--unlabelled", type=Path, metavar="FILE", help="text to learn words and abbreviations from")
+    parser.add_argument(
+        "--unlabelled",
+        nargs="+",
+        metavar="TEXT",
+        help="files, folders or tfds://wikipedia/LANGUAGE: a teacher labels it, and the model learns from that too",
+    )
+    teacher = parser.add_mutually_exclusive_group()
+    teacher.add_argument("--teacher", type=Path, metavar="MODEL", help="default: one is trained, on XLM-R")
+    teacher.add_argument("--no-teacher", action="store_true", help="learn only abbreviations and stems from the text")
+    parser.add_argument(
+        "--text-words", type=int, metavar="N", help="to label (default: all, or a million of a dataset)"
+    )
     parser.add_argument("--input", choices=["tokens", "text"], default="tokens", help="the format of --unlabelled")
     parser.add_argument("--vectors", type=Path, metavar="FILE", help="word2vec or fastText vectors, for w2v presets")
     parser.add_argument("--skip-invalid", action="store_true", help="leave out and count sentences that are not trees")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from tfcharparse.treebank.sentence import Sentence, Word
 
@@ -11,6 +11,16 @@ if TYPE_CHECKING:
 
 UNKNOWN = ""  # in place of a tag's cell that nobody filled in
 Tag = tuple[str, str, str]
+
+
+class Beliefs(NamedTuple):
+    """A teacher's likeliest heads, labels and tags. Both arrays are [words, 3, choices], the likeliest first.
+
+    A head is its distance from the word, or 0 for the root. A label or a tag is its id.
+    """
+
+    choices: "np.ndarray"
+    chances: "np.ndarray"
 
 
 @dataclass(slots=True)
@@ -33,6 +43,7 @@ class Example:
     tokens: Sequence[str] = ()
     token_sizes: Sequence[int] = ()
     spaces: Sequence[bool] = ()
+    beliefs: Beliefs | None = None
 
     def __len__(self) -> int:
         return len(self.words)

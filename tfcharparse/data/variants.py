@@ -26,9 +26,7 @@ def variants(examples: Sequence[Example], count: int, dotless_i: bool, oracle: s
         words = [recased(word, case, dotless_i) for word in example.words]
         if random.random() < NO_ACCENTS:
             words = [without_accents(word) for word in words]
-        example = Example(
-            words, example.upos, example.xpos, example.feats, example.heads, example.labels, example.actions
-        )
+        example = replace(example, words=words, arrays={})
         if punctuation and random.random() < DASH_FIRST and words[0].isalnum():
             example = _after_dash(example, *punctuation, oracle)
         if random.random() < NO_STOP and len(example) > 1 and words[-1] == "." and _ends_in_leaf(example):
@@ -86,4 +84,6 @@ def _ends_in_leaf(example: Example) -> bool:
 
 def _without_last(example: Example, oracle: str) -> Example:
     columns = {name: getattr(example, name)[:-1] for name in ("words", "upos", "xpos", "feats", "heads", "labels")}
-    return replace(example, **columns, actions=oracle_actions(oracle, columns["heads"], columns["labels"]))
+    return replace(
+        example, **columns, beliefs=None, actions=oracle_actions(oracle, columns["heads"], columns["labels"])
+    )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tfcharparse.models.pipeline import Pipeline
-from tfcharparse.models.scorer import Scorer, Tensors
+from tfcharparse.models.scorer import Annotation, Scorer, Tensors
 from tfcharparse.transitions.machine import View
 from tfcharparse.transitions.nodes import Nodes
 from tfcharparse.treebank.tokens import NO_BREAK_SPACE
@@ -19,6 +19,7 @@ class Parse(NamedTuple):
     columns: dict[str, tuple[tf.Tensor, tf.Tensor]]  # by output name: strings, of which 0 is "", and each word's index
     confidence: tf.Tensor
     features: tf.Tensor  # [words, features], from which the confidence is computed
+    annotation: Annotation | None = None  # by node, for a student to learn from
 
 
 # From "words", and "tags" if the model reads them, and the length of each sentence.
@@ -58,7 +59,7 @@ def decode(pipeline: Pipeline, inputs: Tensors, lengths: tf.Tensor, tables: Tens
         lemmas = tf.strings.regex_replace(lemmas, NO_BREAK_SPACE, " ")
         columns["lemmas"] = tf.concat([[""], lemmas], 0), tf.range(1, tf.size(lemmas) + 1)
     heads = tf.gather(nodes.position, tf.gather(annotation.heads, nodes.words))
-    return Parse(heads, columns, tf.sigmoid(tf.reduce_sum(features * model.calibration, 1)), features)
+    return Parse(heads, columns, tf.sigmoid(tf.reduce_sum(features * model.calibration, 1)), features, annotation)
 
 
 def _features(evidence: tf.Tensor) -> tf.Tensor:

@@ -47,9 +47,14 @@ class HeadSelection(keras.layers.Layer):
         return tf.where(within, heads, dependents) - (dependents // REACH - 1) * REACH, within
 
     @staticmethod
+    def head(dependents: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
+        """The inverse of `column`."""
+        return columns + (dependents // REACH - 1) * REACH
+
+    @staticmethod
     def best(scores: tf.Tensor) -> tf.Tensor:
         """Each item's likeliest head."""
-        return tf.argmax(scores, 1, tf.int32) + (tf.range(tf.shape(scores)[0]) // REACH - 1) * REACH
+        return HeadSelection.head(tf.range(tf.shape(scores)[0]), tf.argmax(scores, 1, tf.int32))
 
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return (input_shape[0], 3 * REACH)

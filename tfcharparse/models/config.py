@@ -142,7 +142,7 @@ class BiLSTMConfig(Config):
     predicts_tags = True
     tunable = (
         *Config.tunable,
-        *("dropout", "transformer_dropout", "tag_weight", "batch_words"),
+        *("dropout", "transformer_dropout", "tag_weight", "batch_words", "revision_margin"),
         *("effort", "distilled_effort", "distilled_dropout"),
     )
 
@@ -157,6 +157,7 @@ class BiLSTMConfig(Config):
     head_dim: int = 48
     tag_dim: int = 64
     tag_weight: float = 1.0
+    revision_margin: float = 1.0
     batch_words: int = 768
     effort: float = 20.0
     distilled_effort: float = 10.0
@@ -166,6 +167,12 @@ class BiLSTMConfig(Config):
         return dataclasses.replace(
             self, dropout=self.distilled_dropout, effort=self.distilled_effort, recombination=0.0
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnsembleConfig(BiLSTMConfig):
+    scorer: str = "ensemble"
+    members: int = 3
 
 
 def _check_range(name: str, value: object) -> None:

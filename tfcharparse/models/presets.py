@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tfcharparse.models.config import BiLSTMConfig, Config, FeedForwardConfig, StackLSTMConfig
+from tfcharparse.models.config import BiLSTMConfig, Config, EnsembleConfig, FeedForwardConfig, StackLSTMConfig
 from tfcharparse.models.representations.char_bilstm import CharacterLSTM
 from tfcharparse.models.representations.char_cnn import CharacterCNN
 from tfcharparse.models.representations.char_peephole import CharacterPeepholeLSTM
@@ -30,6 +30,15 @@ _DEFAULT = BiLSTMConfig(
     tokenizer=True,
     lemmatizer=True,
 )
+# A student has fifty times the data, so it needs less regularisation.
+FOR_STUDENTS = {
+    "learning_rate": 0.006,
+    "weight_decay": 0.05,
+    "batch_words": 1536,
+    "word_dropout": 0.15,
+    "char_dropout": 0.02,
+    "variants": 0.1,
+}
 
 # Appendix C of Yu & Vu.
 _YU_VU = FeedForwardConfig(
@@ -79,17 +88,21 @@ PRESETS: dict[str, Config] = {
         head_dim=32,
     ),
     "accurate": replace(
-        _DEFAULT,
+        EnsembleConfig(**{**vars(_DEFAULT), "scorer": "ensemble"}),
         representations=(_CHARACTERS, replace(_WORDS, word_dropout=0.25), Transformer()),
         token_dim=256,
         lstm_units=128,
         hidden_dim=128,
         label_dim=128,
-        learning_rate=0.004,
+        head_dim=96,
+        learning_rate=0.005,
+        weight_decay=0.3,
         dropout=0.33,
+        transformer_dropout=0.4,
         tag_weight=1.0,
         recombination=0.0,
-        effort=9.0,
+        variants=0.08,
+        effort=7.0,
     ),
     "yu2017-word": _YU_VU,
     "yu2017-w2v": replace(_YU_VU, representations=(Pretrained(),)),

@@ -35,6 +35,7 @@ class Annotation(NamedTuple):
     columns: dict[str, tuple[Sequence[str], tf.Tensor]]  # by output name: the values, and each node's index
     evidence: list[tf.Tensor]  # log-probabilities from which confidence is estimated
     tags: tf.Tensor | None = None  # indices into `Vocabularies.tags`
+    scores: tuple[tf.Tensor, ...] = ()  # logits over `HeadSelection`'s columns, over labels and over tags
 
 
 class Scorer(keras.Model, Generic[Settings]):
@@ -48,6 +49,7 @@ class Scorer(keras.Model, Generic[Settings]):
     template: ClassVar[Sequence[str]]
     labelled_actions: ClassVar[bool]
     evidence_count: ClassVar[int] = 0
+    words: WordEncoder
 
     def __init__(self, config: Settings, known: Vocabularies) -> None:
         super().__init__()
@@ -57,7 +59,6 @@ class Scorer(keras.Model, Generic[Settings]):
             moves, known.single_root, known.labels, known.root_labels, known.word_labels, self.labelled_actions
         )
         self.machine = Machine(system, self.template)
-        self.words = WordEncoder(config, known)
         features = 2 * (DECODER_EVIDENCE + self.evidence_count) + 1
         self.calibration = self.add_weight((features,), "zeros", trainable=False, name="calibration")
         self.settings = config

@@ -32,7 +32,9 @@ class Vocabularies:
         unique_labels: Groups of labels; a head has at most one dependent from each.
         fixed_labels: For each UPOS that nearly always has one label, such as PUNCT, that label.
         context_dim: The width of the contextual representations' vectors, if there are any.
-        pretrained_vectors: Only while a new model is made; a stored one has them among its weights.
+        context_means, context_scales: What standardises each of their dimensions. A transformer has a few huge ones.
+        pieces: Fingerprints of subwords, each of which has a vector `piece_dim` wide.
+        pretrained_vectors, piece_vectors: Only while a new model is made; a stored one has them among its weights.
     """
 
     normalization: str = "NFC"
@@ -51,6 +53,11 @@ class Vocabularies:
     pretrained_words: Sequence[int] = field(default=(), repr=False)
     pretrained_dim: int = 0
     context_dim: int = 0
+    context_means: Sequence[float] = field(default=(), repr=False)
+    context_scales: Sequence[float] = field(default=(), repr=False)
+    pieces: Sequence[int] = field(default=(), repr=False)
+    piece_dim: int = 0
+    piece_vectors: "np.ndarray | None" = field(default=None, repr=False, compare=False)
     pretrained_vectors: "np.ndarray | None" = field(default=None, repr=False, compare=False)
 
     @property
@@ -58,7 +65,7 @@ class Vocabularies:
         return [name for i, name in enumerate(TAG_COLUMNS) if any(tag[i] != EMPTY for tag in self.tags)]
 
     def as_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "pretrained_vectors"}
+        return {name: value for name, value in vars(self).items() if not name.endswith("_vectors")}
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Vocabularies":

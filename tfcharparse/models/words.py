@@ -31,21 +31,22 @@ class WordEncoder(keras.layers.Layer):
         super().__init__(**kwargs)
         self.known = known
         self.chains = {part.name: part.chain(known) for part in config.representations if not part.is_contextual}
+        self.forms = {part.name: part.normalization for part in config.representations if part.normalization}
         if known.fold_case:
             rows = keras.initializers.RandomNormal(stddev=0.5)
             self.casings = self.add_weight((len(CASINGS), CASING_DIM), rows, name="casings")
         self.width = self(tf.constant(["a"])).shape[1]
 
     def call(self, words: tf.Tensor, training: bool = False) -> tf.Tensor:
-        cased, words = _spell(words, self.known)
+        cased, usual = _spell(words, self.known, self.known.normalization)
         parts = []
-        for chain in self.chains.values():
-            part = words
+        for name, chain in self.chains.items():
+            part = _spell(words, self.known, self.forms[name])[1] if name in self.forms else usual
             for layer in chain:
                 part = layer(part, training=training)
             parts.append(part)
         if self.known.fold_case:
-            parts.append(tf.gather(self.casings, casing(cased, words)))
+            parts.append(tf.gather(self.casings, casing(cased, usual)))
         return tf.concat(parts, 1)
 
 
@@ -55,30 +56,29 @@ class ContextEncoder:
     def __init__(self, config: Config) -> None:
         self.spelling = Spelling(config.folding)
         self.encoders: list[SentenceEncoder] = [part.encoder() for part in config.representations if part.is_contextual]
-        self.width = sum(encoder.width for encoder in self.encoders)
 
-    def __call__(self, words: tf.Tensor, lengths: tf.Tensor) -> dict[str, tf.Tensor]:
+    def __call__(self, words: tf.Tensor, lengths: tf.Tensor, dtype: tf.DType = tf.float32) -> dict[str, tf.Tensor]:
         """A scorer's further inputs, each with a row a word."""
         if not self.encoders:
             return {}
         words = self.spelling.plain(words)
-        return {"context": tf.concat([encoder(words, lengths) for encoder in self.encoders], 1)}
+        return {"context": tf.concat([encoder(words, lengths, dtype) for encoder in self.encoders], 1)}
 
 
 def spelling_of(known: Vocabularies) -> Spelling:
     return Spelling(known.folding, known.dotless_i)
 
 
-def _spell(words: tf.Tensor, known: Vocabularies) -> tuple[tf.Tensor, tf.Tensor]:
+def _spell(words: tf.Tensor, known: Vocabularies, form: str) -> tuple[tf.Tensor, tf.Tensor]:
     """The words with their case, and as representations read them."""
     spelling = spelling_of(known)
-    cased = spelling.plain(words, known.normalization)
+    cased = spelling.plain(words, form)
     return cased, spelling.lower(cased) if known.fold_case else cased
 
 
 def spelled(forms: Sequence[str], known: Vocabularies) -> list[str]:
     """Each form as representations read it. Runs the model's own ops."""
-    return as_strings(_spell(tf.constant([escape(form) for form in forms], tf.string), known)[1])
+    return as_strings(_spell(tf.constant([escape(form) for form in forms], tf.string), known, known.normalization)[1])
 
 
 def with_words(

@@ -23,10 +23,12 @@ def upgraded(content: dict[str, Any]) -> dict[str, Any]:
     """A manifest in today's shape, with the values that give version 1's behaviour."""
     unfolded = {"folding": False, "fold_case": False}
     # The earliest models have no tag_weight.
-    config = {"tag_weight": 1.0, **content["config"], **unfolded, "variants": 0.0}
+    config = {"tag_weight": 1.0, **content["config"], **unfolded, "variants": 0.0, "revision_margin": 1.0}
     if config.get("transformer"):
         config["representations"] = [*config["representations"], "transformer"]
     known = {**content["vocabularies"], **unfolded, "dotless_i": False, "unique_labels": [], "fixed_labels": {}}
+    width = known["context_dim"]
+    known |= {"pieces": [], "piece_dim": 0, "context_means": [0.0] * width, "context_scales": [1.0] * width}
     known |= {name: fingerprints(known[name]) for name in ("words", "pretrained_words")}
     upgrade = {"config": config, "vocabularies": {**known, "normalization": config["normalization"]}}
     if tokenizer := content.get("tokenizer"):

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
-from tqdm import tqdm
 
 from tfcharparse.data.example import Example
 from tfcharparse.models.words import ContextEncoder
+from tfcharparse.training.progress import Progress
 from tfcharparse.treebank.tokens import escape
 
 SENTENCES_AT_ONCE = 256
@@ -20,7 +20,7 @@ def add_arrays(examples: Sequence[Example], context: ContextEncoder) -> None:
         return
     specs = [tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.int32)]
     encode = tf.function(context.__call__, input_signature=specs, autograph=False)
-    with tqdm(total=sum(map(len, examples)), desc="transformer", unit="word", disable=None) as bar:
+    with Progress("transformer", sum(map(len, examples)), "word") as progress:
         for start in range(0, len(examples), SENTENCES_AT_ONCE):
             chunk = examples[start : start + SENTENCES_AT_ONCE]
             lengths = np.array([len(example) for example in chunk], np.int32)
@@ -28,4 +28,4 @@ def add_arrays(examples: Sequence[Example], context: ContextEncoder) -> None:
             for name, array in arrays.items():
                 for example, rows in zip(chunk, np.split(array.numpy(), lengths.cumsum()[:-1]), strict=True):
                     example.arrays[name] = rows
-            bar.update(int(lengths.sum()))
+            progress.advance(int(lengths.sum()))

@@ -1,39 +1,72 @@
-"""The stage that decides what an epoch holds: weighted sources of trees."""
+"""The stage that decides what the scorer sees: the treebank, model-labelled trees, recombined trees and variants."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count, islice
+from random import Random
 from typing import NamedTuple
 
 from tfcharparse.data.example import Example
 from tfcharparse.data.recombination import recombine
 from tfcharparse.data.variants import variants
 from tfcharparse.models.config import Config
+from tfcharparse.models.scorer import Batch, Scorer
+from tfcharparse.models.words import ContextEncoder
+from tfcharparse.training.context import add_arrays
+from tfcharparse.training.silver import Silver
 
 MOST_COPIES = 40
 RECOMBINED_WORDS = 1_000_000  # at most; a larger treebank needs none
 GOLD_SHARE = 0.1  # of the model-labelled words
+PARTS_PER_ROUND = 8
 
 
-class Source(NamedTuple):
-    name: str
-    examples: list[Example]
-    weight: int = 1  # how often an epoch holds each example
+class Lessons(NamedTuple):
+    epoch_steps: float
+    batches: Callable[[int], Iterator[Batch]]  # without end, from the given step on
 
 
-def mix(gold: list[Example], silver: list[Example], config: Config, dotless_i: bool, seed: int) -> list[Source]:
-    """The treebank is repeated to hold its share beside model-labelled or recombined trees."""
-    words = sum(map(len, gold))
-    copies = min(MOST_COPIES, RECOMBINED_WORDS // words) if config.recombination else 0
-    weight = max(1, copies // 4, round(GOLD_SHARE * sum(map(len, silver)) / words))
-    sources = [
-        Source("treebank", gold, weight),
-        Source("model-labelled", silver),
-        Source("recombined", recombine(gold, copies, config.recombination, config.oracle, seed)),
-    ]
-    plain = epoch(sources)
-    count = round(len(plain) * config.variants / (1 - config.variants))
-    sources.append(Source("variants", variants(plain, count, dotless_i, config.oracle, seed)))
-    return [source for source in sources if source.examples]
+def from_treebank(model: Scorer, gold: list[Example], config: Config, context: ContextEncoder, seed: int) -> Lessons:
+    """The treebank is repeated to hold its share beside recombined trees."""
+    copies = min(MOST_COPIES, RECOMBINED_WORDS // sum(map(len, gold))) if config.recombination else 0
+    plain = gold * max(1, copies // 4) + recombine(gold, copies, config.recombination, config.oracle, seed)
+    examples = _with_variants(plain, model, config, seed)
+    add_arrays(examples, context)
+    return Lessons(model.epoch_steps(examples), lambda start: model.batches(examples, seed, start))
 
 
-def epoch(sources: Sequence[Source]) -> list[Example]:
-    return [example for source in sources for example in source.examples * source.weight]
+def from_teacher(
+    model: Scorer, gold: list[Example], silver: Silver, config: Config, context: ContextEncoder, seed: int
+) -> Lessons:
+    """Round by round: a few parts of the model-labelled text, and a sample of the treebank. So memory stays level."""
+    rounds_per_epoch = silver.parts / PARTS_PER_ROUND
+    copies = max(1.0, GOLD_SHARE * silver.size["words"] / sum(map(len, gold)))  # of the treebank, in an epoch
+    silver_steps = sum(silver.size.values()) / config.as_dict()["batch_words"]  # a sentence's root counts as a word
+    epoch_steps = silver_steps + copies * model.epoch_steps(gold)
+    round_steps = math.ceil(epoch_steps / rounds_per_epoch / (1 - config.variants))
+
+    def batches(start: int) -> Iterator[Batch]:
+        first, skipped = divmod(start, round_steps)
+        for number in count(first):
+            random = Random(f"{seed} {number}")
+            parts = islice(_shuffled(silver.parts, seed), number * PARTS_PER_ROUND, (number + 1) * PARTS_PER_ROUND)
+            plain = [example for part in parts for example in silver.examples(part, model.known)]
+            plain += random.choices(gold, k=round(copies * len(gold) / rounds_per_epoch))
+            examples = _with_variants(plain, model, config, random.getrandbits(31))
+            add_arrays(examples, context)
+            yield from islice(model.batches(examples, random.getrandbits(31), skipped), round_steps - skipped)
+            skipped = 0
+
+    return Lessons(epoch_steps, batches)
+
+
+def _shuffled(parts: int, seed: int) -> Iterator[int]:
+    """One epoch after another."""
+    random = Random(seed)
+    while True:
+        yield from random.sample(range(parts), parts)
+
+
+def _with_variants(plain: Sequence[Example], model: Scorer, config: Config, seed: int) -> list[Example]:
+    number = round(len(plain) * config.variants / (1 - config.variants))
+    return [*plain, *variants(plain, number, model.known.dotless_i, config.oracle, seed)]

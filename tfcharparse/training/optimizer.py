@@ -1,7 +1,5 @@
 """One update of a model: its optimiser, learning-rate schedule and weight averaging."""
 
-import logging
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -9,15 +7,13 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-from tqdm import trange
 
 from tfcharparse.models.config import Config
 from tfcharparse.models.scorer import Batch, Tensors
+from tfcharparse.training.progress import Progress
 
 WARM_UP = 0.04
 LEAST_COMPILED_STEPS = 150  # for fewer, XLA takes longer to compile than it saves
-LONGEST_SILENCE = 15  # seconds, where there is no terminal for a progress bar
-logger = logging.getLogger(__name__)
 Optimization = tuple[keras.optimizers.Optimizer, float]  # and the L2 penalty that goes with it
 
 
@@ -122,12 +118,10 @@ def take_steps(
 ) -> None:
     """Trains a small model, with no dev checks or checkpoints."""
     updater = Updater(model, optimizer, steps)
-    steps_to_take, last_report = trange(steps, desc=name, unit="step", disable=None, leave=False), time.monotonic()
-    for step in steps_to_take:
-        updater(batch())
-        if steps_to_take.disable and time.monotonic() > last_report + LONGEST_SILENCE:
-            logger.info("%s: step %d of %d", name, step, steps)
-            last_report = time.monotonic()
+    with Progress(name, steps, "step") as progress:
+        for _ in range(steps):
+            updater(batch())
+            progress.advance()
 
 
 def assign(variables: list[Any], values: list[Any]) -> None:

@@ -1,7 +1,6 @@
 """The last stage: writing the model, with a record of what it is, into the output folder."""
 
 import logging
-from collections.abc import Sequence
 from importlib import metadata
 from typing import Any
 
@@ -10,9 +9,9 @@ from tfcharparse.models.words import ContextEncoder
 from tfcharparse.storage.folder import write_model
 from tfcharparse.storage.manifest import EXPORT_MANIFEST, find_export, read_manifest
 from tfcharparse.training.dev import DevSet
-from tfcharparse.training.mix import Source
 from tfcharparse.training.options import Options
 from tfcharparse.training.read import Corpus
+from tfcharparse.training.silver import Silver
 from tfcharparse.training.workspace import Workspace
 
 logger = logging.getLogger(__name__)
@@ -22,7 +21,7 @@ def publish(
     pipeline: Pipeline,
     context: ContextEncoder,
     corpus: Corpus,
-    sources: Sequence[Source],
+    silver: Silver | None,
     dev: DevSet,
     options: Options,
     workspace: Workspace,
@@ -37,7 +36,7 @@ def publish(
     scored = ["uas", "las", *(known.filled_columns if pipeline.scorer.settings.predicts_tags else ())]
     info = {
         "version": metadata.version("tfcharparse"),
-        "trained_on": [*earlier.get("trained_on", ()), *_trained_on(corpus, sources, options)],
+        "trained_on": [*earlier.get("trained_on", ()), *_trained_on(corpus, silver, options)],
         "settings": pipeline.scorer.settings.as_dict(),
         "dev_scores": {name: round(scores[name], 2) for name in scored if scores.get(name) is not None},
         "labels": sorted({*known.root_labels, *known.word_labels}),
@@ -48,13 +47,13 @@ def publish(
     logger.info("wrote %s%s", workspace.output, f": dev LAS {scores['las']:.2f}" if scores.get("las") else "")
 
 
-def _trained_on(corpus: Corpus, sources: Sequence[Source], options: Options) -> list[dict[str, Any]]:
-    """Files stand by their names alone: a path can tell who trained the model."""
-    names = {"treebank": corpus.name, "model-labelled": options.unlabelled and options.unlabelled.name}
-    trees = [
-        {"source": name, "name": names[name], "sentences": len(examples), "words": sum(map(len, examples))}
-        for name, examples, _ in sources
-        if name in names
-    ]
-    files = {"text": None if options.teacher else options.unlabelled, "vectors": options.vectors}
-    return trees + [{"source": name, "name": path.name} for name, path in files.items() if path]
+def _trained_on(corpus: Corpus, silver: Silver | None, options: Options) -> list[dict[str, Any]]:
+    size = {"sentences": len(corpus.train), "words": sum(map(len, corpus.train))}
+    sources = [{"source": "treebank", "name": corpus.name, **size}]
+    if silver:
+        sources.append({"source": "model-labelled", "name": options.text_name, **silver.size})
+    elif options.texts:
+        sources.append({"source": "text", "name": options.text_name})
+    if options.vectors:
+        sources.append({"source": "vectors", "name": options.vectors.name})
+    return sources

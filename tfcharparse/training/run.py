@@ -1,59 +1,112 @@
 """A training run, stage by stage."""
 
 import logging
-from typing import Any
+from dataclasses import dataclass
+from random import Random
+from typing import Any, NamedTuple
 
 import keras
 
+from tfcharparse.errors import InputError
 from tfcharparse.files import digest
 from tfcharparse.models.config import Config
+from tfcharparse.models.pipeline import Pipeline
 from tfcharparse.models.words import ContextEncoder
-from tfcharparse.storage.folder import load_model
+from tfcharparse.storage.folder import load_config, load_model
 from tfcharparse.storage.manifest import find_export
+from tfcharparse.training import mix
 from tfcharparse.training.calibrate import calibrate
 from tfcharparse.training.context import add_arrays
 from tfcharparse.training.dev import DevSet
 from tfcharparse.training.fit import fit
-from tfcharparse.training.mix import epoch, mix
 from tfcharparse.training.options import Options
+from tfcharparse.training.outlook import announce_distillation, announce_downloads
 from tfcharparse.training.publish import publish
 from tfcharparse.training.read import Corpus, read
-from tfcharparse.training.schedule import schedule
+from tfcharparse.training.schedule import schedule, with_steps_for
+from tfcharparse.training.silver import Silver
 from tfcharparse.training.start import initial_pipeline
 from tfcharparse.training.teach import teach
 from tfcharparse.training.text import read_usage, with_text_models
 from tfcharparse.training.workspace import Workspace
 
+SAMPLED_PARTS = 64  # of the model-labelled text, about a million words, from which the vocabularies are made
 logger = logging.getLogger(__name__)
+
+
+class Trained(NamedTuple):
+    pipeline: Pipeline
+    context: ContextEncoder
+    dev: DevSet
 
 
 def run(options: Options, workspace: Workspace) -> None:
     start = load_model(options.init_from) if options.init_from else None
     config = options.config(start.scorer.settings if start else None)
+    if options.teacher and not load_config(options.teacher).predicts_tags:
+        raise InputError(f"{options.teacher} cannot teach: it predicts no tags")
     corpus = read(options, config, start)
     record = _record(options, config, corpus)
     if workspace.is_finished(record):
         logger.info("%s is already trained", workspace.output)
         return
+    stages, own_teacher = Stages(options, corpus, workspace), options.own_teacher()
+    announce_downloads(options, [config, own_teacher] if own_teacher else [config])
+    if options.is_distilled:
+        announce_distillation(options, own_teacher, config, sum(map(len, corpus.train)))
     workspace.begin(record)
 
-    silver = teach(options, config, workspace)
-    context = ContextEncoder(config)
-    examples = corpus.train + silver
-    add_arrays(examples + corpus.dev, context)
-    keras.utils.set_random_seed(options.seed)
-    pipeline = initial_pipeline(examples, config, options, start, context.width)
-    usage = read_usage(pipeline, options)
-    plan = schedule(pipeline.scorer, examples, options, start.scorer if start else None)
-    sources = mix(corpus.train, silver, plan.config, pipeline.scorer.known.dotless_i, options.seed)
-    add_arrays(epoch(sources), context)
+    silver = stages.labelled_text(config.oracle) if options.is_distilled else None
+    pipeline, context, dev = stages.train("model", config, start, silver)
+    publish(pipeline, context, corpus, silver, dev, options, workspace)
 
-    logger.info("training on %d sentences (%d model-labelled), up to %d steps", len(examples), len(silver), plan.steps)
-    dev = DevSet(pipeline.scorer, corpus.dev)
-    fit(pipeline.scorer, epoch(sources), dev, plan, options.seed, workspace)
-    calibrate(dev)
-    pipeline = with_text_models(pipeline, corpus.train, usage, options)
-    publish(pipeline, context, corpus, sources, dev, options, workspace)
+
+@dataclass(frozen=True)
+class Stages:
+    options: Options
+    corpus: Corpus
+    workspace: Workspace
+
+    def labelled_text(self, oracle: str) -> Silver:
+        silver = Silver(self.workspace.folder / "labelled", oracle)
+        if silver.is_complete:
+            return silver
+        if config := self.options.own_teacher():
+            teacher, context, _ = self.train("teacher", config)
+        else:
+            assert self.options.teacher
+            teacher = load_model(self.options.teacher)
+            context = ContextEncoder(teacher.scorer.settings)
+        treebank = self.corpus.train + self.corpus.dev
+        for example in treebank:
+            example.arrays.clear()
+        teach(teacher, context, treebank, self.options, silver)
+        return silver
+
+    def train(self, name: str, config: Config, start: Pipeline | None = None, silver: Silver | None = None) -> Trained:
+        options, gold, seed = self.options, self.corpus.train, self.options.seed
+        context = ContextEncoder(config)
+        add_arrays(gold + self.corpus.dev, context)
+        parts = Random(seed).sample(range(silver.parts), min(silver.parts, SAMPLED_PARTS)) if silver else []
+        examples = gold + [example for part in parts if silver for example in silver.examples(part)]
+        keras.utils.set_random_seed(seed)
+        pipeline = initial_pipeline(examples, config, options, start)
+        usage = read_usage(pipeline, options)
+        scorer = pipeline.scorer
+        plan = schedule(scorer, examples, options, start.scorer if start else None)
+        del examples
+        if silver:
+            lessons = mix.from_teacher(scorer, gold, silver, plan.config, context, seed)
+            plan = with_steps_for(plan, lessons.epoch_steps)
+        else:
+            lessons = mix.from_treebank(scorer, gold, plan.config, context, seed)
+
+        taught = f" and {silver.size['sentences']} model-labelled ones" if silver else ""
+        logger.info("training the %s on %d sentences%s, up to %d steps", name, len(gold), taught, plan.steps)
+        dev = DevSet(scorer, self.corpus.dev)
+        fit(scorer, lessons, dev, plan, self.workspace, name)
+        calibrate(dev)
+        return Trained(with_text_models(pipeline, gold, usage, options), context, dev)
 
 
 def _record(options: Options, config: Config, corpus: Corpus) -> dict[str, Any]:
@@ -62,12 +115,14 @@ def _record(options: Options, config: Config, corpus: Corpus) -> dict[str, Any]:
         "--init-from": options.init_from and find_export(options.init_from) / "saved_model.pb",
         "--teacher": options.teacher and find_export(options.teacher) / "saved_model.pb",
         "--vectors": options.vectors,
-        "--unlabelled": options.unlabelled,
     }
+    teacher = options.own_teacher()
     return {
         "treebank": corpus.fingerprint,
         **{"--seed": options.seed, "--encoding": options.encoding, "--input": options.input},
-        "--new-scheme": options.new_scheme,
+        **{"--new-scheme": options.new_scheme, "--text-words": options.text_words},
         **{option: digest(path) if path else None for option, path in files.items()},
+        "--unlabelled": " ".join(text.fingerprint() for text in options.texts) or None,
+        "teacher": teacher and teacher.as_dict(),
         **config.as_dict(),
     }

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tfcharparse.data.example import Example
-from tfcharparse.models.config import Config
+from tfcharparse.models.config import BiLSTMConfig, Config
 from tfcharparse.models.representations.lookup import Lookup
 from tfcharparse.models.scorer import Scorer
+from tfcharparse.models.scorers.joint import steps_for
 from tfcharparse.models.weights import named_weights
 from tfcharparse.training.options import Options
 
@@ -53,3 +54,9 @@ def schedule(scorer: Scorer, examples: Sequence[Example], options: Options, star
     gentle = {"weight_decay": 0.0, "average": 0.0, "recombination": 0.0}
     config = config.updated({name: value for name, value in gentle.items() if name not in options.settings})
     return Schedule(replace(config, optimizer="adamw", learning_rate=NEW_WORD_RATE), config.steps or steps, shares)
+
+
+def with_steps_for(plan: Schedule, epoch_steps: float) -> Schedule:
+    """For a student, of whose text `schedule` has seen only a sample."""
+    assert isinstance(plan.config, BiLSTMConfig)
+    return plan._replace(steps=plan.config.steps or steps_for(epoch_steps, plan.config))

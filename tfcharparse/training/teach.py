@@ -1,58 +1,114 @@
 """The stage in which a teacher labels text."""
 
-from collections.abc import Iterator
-from itertools import chain, islice
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
-from tqdm import tqdm
+import numpy as np
+import tensorflow as tf
 
 from tfcharparse.data.example import Example
-from tfcharparse.data.treebank import Treebank
 from tfcharparse.errors import InputError
-from tfcharparse.files import read_text
-from tfcharparse.inference.documents import cut
-from tfcharparse.inference.parser import Parser
-from tfcharparse.inference.runtime import SavedModel, usable_cores
-from tfcharparse.models.config import Config
+from tfcharparse.files import text_output
+from tfcharparse.graph.decode import decode
+from tfcharparse.layers.head_selection import HeadSelection
+from tfcharparse.models.pipeline import Pipeline
+from tfcharparse.models.scorer import Scorer, Tensors
+from tfcharparse.models.words import ContextEncoder
 from tfcharparse.training.options import Options
-from tfcharparse.training.workspace import Workspace
-from tfcharparse.treebank.conll import write_conll
-from tfcharparse.treebank.tokens import read_tokens
+from tfcharparse.training.progress import Progress
+from tfcharparse.training.sentences import Words, sentences_of, worthwhile
+from tfcharparse.training.silver import Arrays, Silver
+from tfcharparse.transitions.nodes import Nodes
+from tfcharparse.treebank.tokens import escape, join_tokens, read_tokens
 
-SENTENCES_PER_PART = 2000
-PIECES_PER_PART = 4
-
-
-def teach(options: Options, config: Config, workspace: Workspace) -> list[Example]:
-    """The model-labelled trees; none without a teacher."""
-    if not options.teacher or not options.unlabelled:
-        return []
-    folder = workspace.folder / "labelled"
-    parts = label(options.teacher, options.unlabelled, folder, options.encoding, options.input == "text")
-    examples = Treebank.from_files(parts, data_dir=folder).examples("train", config.oracle)
-    return [example for example in examples if example.actions]
+WORDS_PER_PART = 16_000
+WORDS_AT_ONCE = 4000
+CHOICES = 4  # of heads, of labels and of tags, for each word
+logger = logging.getLogger(__name__)
 
 
-def label(teacher: Path, text: Path, folder: Path, encoding: str, running_text: bool) -> list[Path]:
-    """Writes model-labelled CoNLL-U in parts. A part that an interrupted run finished is kept."""
-    folder.mkdir(exist_ok=True)
-    with Parser(SavedModel(teacher), usable_cores()) as parser:
-        if parser.tag_column:
-            raise InputError(f"{teacher} reads tags, so it cannot label bare words")
+def teach(
+    teacher: Pipeline, context: ContextEncoder, treebank: Sequence[Example], options: Options, silver: Silver
+) -> None:
+    """Completes `silver`. What an interrupted run finished is kept."""
+    silver.folder.mkdir(exist_ok=True)
+    text = silver.folder / "sentences.tokens"
+    if not text.exists():
+        logger.info("choosing sentences to label")
+        with text_output(text) as stream:
+            for words in worthwhile(sentences_of(options.texts, teacher), treebank, options.most_words):
+                stream.write(join_tokens(words) + "\n")
 
-        def chunks() -> Iterator[list[Any]]:
-            items: Iterator[Any] = read_tokens(text, encoding)
-            if running_text:
-                items = (p.text for p in cut(read_text(text, encoding), False, parser.parse_text) if p.text.strip())
-            return iter(lambda: list(islice(items, PIECES_PER_PART if running_text else SENTENCES_PER_PART)), [])
+    def sentences() -> Iterator[Words]:
+        return (sentence.forms for sentence in read_tokens(text))
 
-        # A first pass finds a bad line now, and not after an hour.
-        parts = [folder / f"{number:09}.conllu" for number, _ in enumerate(chunks())]
-        if not parts:
-            raise InputError(f"{text}: no sentences")
-        for part, chunk in zip(tqdm(parts, desc="labelling", unit="part"), chunks(), strict=True):
-            if not part.exists():
-                parsed = chain(*parser.parse_texts(chunk)) if running_text else parser.parse(chunk)
-                write_conll(parsed, part, confidence=True)
-    return parts
+    sizes = [(len(part), sum(map(len, part))) for part in _groups(sentences(), WORDS_PER_PART)]
+    if not sizes:
+        raise InputError(f"{options.text_name}: no sentences are left without markup, repeats and the treebank's own")
+    total_sentences, total_words = map(sum, zip(*sizes, strict=True))
+    done = sum(words for number, (_, words) in enumerate(sizes) if silver.path(number).exists())
+    label = _labeller(teacher.scorer, context)
+    # While one batch is in an op that cannot use all cores, the other takes up the rest.
+    with ThreadPoolExecutor(2) as pool, Progress("labelling", total_words, "word", done) as progress:
+        for number, part in enumerate(_groups(sentences(), WORDS_PER_PART)):
+            if not silver.path(number).exists():
+                batches = list(pool.map(label, _groups(part, WORDS_AT_ONCE)))
+                silver.write(number, part, {name: np.concatenate([b[name] for b in batches]) for name in batches[0]})
+                progress.advance(sizes[number][1])
+    silver.complete(len(sizes), total_sentences, total_words, teacher.scorer.known)
+
+
+def _groups(sentences: Iterable[Words], least_words: int) -> Iterator[list[Words]]:
+    group, size = [], 0
+    for words in sentences:
+        group.append(words)
+        size += len(words)
+        if size >= least_words:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _labeller(model: Scorer, context: ContextEncoder) -> Callable[[list[Words]], Arrays]:
+    dtype = tf.bfloat16 if _has_bfloat16() else tf.float32
+
+    def run(words: tf.Tensor, lengths: tf.Tensor) -> Tensors:
+        parse = decode(Pipeline(model), {"words": words, **context(words, lengths, dtype)}, lengths, model.tables())
+        assert parse.annotation is not None
+        nodes = Nodes.from_lengths(lengths).words
+        chances, choices = zip(*(_likeliest(tf.gather(x, nodes)) for x in parse.annotation.scores), strict=True)
+        distances = HeadSelection.head(nodes[:, None], choices[0]) - nodes[:, None]
+        return {
+            "heads": parse.heads,
+            "labels": tf.gather(parse.annotation.columns["labels"][1], nodes),
+            "tags": tf.gather(parse.annotation.tags, nodes),
+            "choices": tf.stack([distances, *choices[1:]], 1),
+            "chances": tf.cast(tf.stack(chances, 1), tf.float16),
+        }
+
+    specs = [tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.int32)]
+    traced = tf.function(run, autograph=False).get_concrete_function(*specs)
+
+    def label(sentences: list[Words]) -> Arrays:
+        words = tf.constant([escape(word) for words in sentences for word in words])
+        return {name: x.numpy() for name, x in traced(words, tf.constant([*map(len, sentences)])).items()}
+
+    return label
+
+
+def _likeliest(logits: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The chances of the best few columns, which add up to 1, and those columns."""
+    # A tiny treebank may have fewer labels than that. Equal values keep their order, so padding comes last.
+    best, columns = tf.math.top_k(tf.pad(logits, [[0, 0], [0, CHOICES]], constant_values=-np.inf), CHOICES)
+    return tf.nn.softmax(best), tf.minimum(columns, tf.shape(logits)[1] - 1)
+
+
+def _has_bfloat16() -> bool:
+    """Where oneDNN has instructions for it, it nearly doubles a transformer's speed. Elsewhere it is far slower."""
+    info = Path("/proc/cpuinfo")
+    is_allowed = os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1" and "ONEDNN_MAX_CPU_ISA" not in os.environ
+    return is_allowed and info.exists() and "avx512_bf16" in info.read_text(encoding="utf-8")

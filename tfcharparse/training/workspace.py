@@ -29,7 +29,7 @@ class Workspace:
     def __init__(self, output: Path, resume: bool, overwrite: bool) -> None:
         self.output, self.folder, self.logs = output, output / UNFINISHED, output / "logs"
         self._resume, self._overwrite = resume, overwrite
-        self._journal_file, self._checkpoint = self.folder / "journal.json", self.folder / "state.npz"
+        self._journal_file = self.folder / "journal.json"
         self._journal: dict[str, Any] = {}
 
     def __enter__(self) -> Self:
@@ -91,14 +91,15 @@ class Workspace:
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
         self._write_journal(run=run, ours=ours, log_suffix=f".{uuid.uuid4().hex[:12]}")
 
-    def save(self, progress: dict[str, Any], state: Arrays, best: Arrays) -> None:
-        with staged(self._checkpoint) as scratch:
+    def save(self, name: str, progress: dict[str, Any], state: Arrays, best: Arrays) -> None:
+        with staged(self.folder / f"{name}.npz") as scratch:
             np.savez(scratch, *state, *best, progress=json.dumps({**progress, "split": len(state)}))
 
-    def restore(self) -> tuple[dict[str, Any], Arrays, Arrays] | None:
-        if not self._checkpoint.exists():
+    def restore(self, name: str) -> tuple[dict[str, Any], Arrays, Arrays] | None:
+        checkpoint = self.folder / f"{name}.npz"
+        if not checkpoint.exists():
             return None
-        with np.load(self._checkpoint) as saved:
+        with np.load(checkpoint) as saved:
             progress = json.loads(saved["progress"].item())
             arrays = [saved[f"arr_{index}"] for index in range(len(saved) - 1)]
         split = progress.pop("split")

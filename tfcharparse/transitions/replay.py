@@ -1,6 +1,7 @@
 """Oracle actions, replayed through the state machine into the configurations that a model trains on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +22,8 @@ class Configurations(NamedTuple):
     actions: np.ndarray  # [steps]
 
 
-def replay(machine: Machine, lengths: Sequence[int], actions: Sequence[np.ndarray]) -> Iterator[Configurations]:
-    """Yields the configurations that each sentence's action ids lead through."""
+@lru_cache(1)  # a student replays each round of its text
+def _replayer(machine: Machine) -> Callable[..., list[tf.Tensor]]:
     width = len(machine.paths)
     specs = [(tf.int32, width), (tf.int32, width * machine.has_children), (tf.bool, len(machine.system.actions))]
 
@@ -43,6 +44,12 @@ def replay(machine: Machine, lengths: Sequence[int], actions: Sequence[np.ndarra
         small = [tf.cast(x, tf.int16) for x in (tf.gather(nodes.position, seen), labels)]
         return [tf.gather(x, order) for x in (*small, legal)]
 
+    return run
+
+
+def replay(machine: Machine, lengths: Sequence[int], actions: Sequence[np.ndarray]) -> Iterator[Configurations]:
+    """Yields the configurations that each sentence's action ids lead through."""
+    run = _replayer(machine)
     for start in range(0, len(lengths), SENTENCES_AT_ONCE):
         chunk = slice(start, start + SENTENCES_AT_ONCE)
         offsets = np.cumsum([0, *map(len, actions[chunk])], dtype=np.int32)

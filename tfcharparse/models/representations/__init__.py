@@ -26,7 +26,7 @@ class Resources(Protocol):
     def vectors(self) -> Path | None: ...
 
     @property
-    def unlabelled(self) -> Path | None: ...
+    def texts(self) -> Sequence[object]: ...
 
     @property
     def seed(self) -> int: ...
@@ -35,14 +35,12 @@ class Resources(Protocol):
 
 
 class SentenceEncoder(Protocol):
-    """A frozen network: string [words] and int [sentences] -> float16 [words, width]."""
-
-    width: int
+    """A frozen network: string [words] and int [sentences] -> float16 [words, width], computed in `dtype`."""
 
     @property
     def resources(self) -> list[Any]: ...
 
-    def __call__(self, words: "tf.Tensor", lengths: "tf.Tensor") -> "tf.Tensor": ...
+    def __call__(self, words: "tf.Tensor", lengths: "tf.Tensor", dtype: "tf.DType") -> "tf.Tensor": ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,11 +48,17 @@ class Representation:
     """A way from words to vectors. One that sees a word alone has a `chain`, and a contextual one an `encoder`."""
 
     is_contextual: ClassVar[bool] = False
+    normalization: ClassVar[str | None] = None  # if it cannot read words in the config's own
     tunable: ClassVar[tuple[str, ...]] = ()  # the settings that leave the network's shape alone
 
     @property
     def name(self) -> str:
         return type(self).__module__.rpartition(".")[2]
+
+    @property
+    def source(self) -> str | None:
+        """The pretrained model that it loads, if any."""
+        return None
 
     def uses(self, resources: Resources) -> set[str]:
         """The training options that a new model takes this from. Raises an `InputError` if one is missing."""

@@ -12,7 +12,7 @@ from tfcharparse.models.vocabularies import Vocabularies
 @dataclass(frozen=True, kw_only=True)
 class Pretrained(Lookup):
     def uses(self, resources: Resources) -> set[str]:
-        if not (resources.vectors or resources.unlabelled):
+        if not (resources.vectors or resources.texts):
             raise InputError("this preset needs word vectors: give --vectors FILE, or --unlabelled FILE to train them")
         return {"vectors" if resources.vectors else "unlabelled"}
 

@@ -1,47 +1,34 @@
 """The default scorer: a sentence BiLSTM that tags, parses and labels from bare words."""
 
-from collections.abc import Iterator, Sequence
-
 import keras
 import tensorflow as tf
 
-from tfcharparse.contract import TAG_COLUMNS
-from tfcharparse.data.example import Example
 from tfcharparse.layers.bilstm import Packing, SentenceBiLSTM
 from tfcharparse.layers.dropout import HashDropout
 from tfcharparse.layers.head_selection import HeadSelection
 from tfcharparse.layers.tag_embedding import TagEmbedding
 from tfcharparse.models.config import BiLSTMConfig
-from tfcharparse.models.labels import best_labels, label_penalties
-from tfcharparse.models.scorer import Annotation, Batch, Scorer, Tensors, dense
-from tfcharparse.models.scorers.bilstm_batches import GridBatches
-from tfcharparse.models.tags import ANY, TagSet, misfits
+from tfcharparse.models.scorer import Scorer, Tensors, dense
+from tfcharparse.models.scorers.joint import JointScorer
+from tfcharparse.models.tags import misfits
 from tfcharparse.models.vocabularies import Vocabularies
+from tfcharparse.models.words import WordEncoder
 from tfcharparse.ops import pad_rows
 from tfcharparse.transitions.machine import View
 from tfcharparse.transitions.nodes import Nodes
-from tfcharparse.transitions.reattachment import reattach
-from tfcharparse.transitions.templates import MINIMAL
-
-MAX_EPOCHS = 300
-REVISION_MARGIN = 1.0  # in log-probability
 
 
-class BiLSTMScorer(Scorer[BiLSTMConfig]):
+class BiLSTMScorer(JointScorer[BiLSTMConfig]):
     """Each word is projected once for each slot that it can fill, so a step is a gather, a sum and a ReLU.
 
-    Actions are unlabelled; labels are scored once the tree stands. One softmax over (UPOS, XPOS, FEATS)
-    triples reads the first LSTM layer. Head selection is a second opinion on each arc.
+    One softmax over (UPOS, XPOS, FEATS) triples reads the first LSTM layer.
     """
 
     config_type = BiLSTMConfig
-    template = MINIMAL
-    labelled_actions = False
-    evidence_count = 2
-    tag_set: TagSet
 
     def __init__(self, config: BiLSTMConfig, known: Vocabularies) -> None:
         super().__init__(config, known)
+        self.words = WordEncoder(config, known)
         self.word_projection = dense(self.words.width, config.token_dim)
         self.empty_and_root = self.add_weight((2, config.token_dim), "random_normal", name="empty_and_root")
         self.context_projection = None
@@ -57,7 +44,6 @@ class BiLSTMScorer(Scorer[BiLSTMConfig]):
         for depth, lstm in enumerate(self.lstms):
             lstm.build((None, None, width if depth else config.token_dim))
         self.tag_hidden = dense(config.token_dim + width, config.tag_dim, "relu")
-        self.tag_set = TagSet(known.tags)
         self.tag_embedding = TagEmbedding(self.tag_set.parts(), config.tag_dim)
         self.tag_embedding.build((None,))
         self.slots = dense(width, len(self.template) * config.hidden_dim)
@@ -74,6 +60,7 @@ class BiLSTMScorer(Scorer[BiLSTMConfig]):
     def _tokens(self, vectors: tf.Tensor, context: tf.Tensor | None, training: bool = False) -> tf.Tensor:
         if self.context_projection is not None:
             context = tf.ensure_shape(tf.cast(context, tf.float32), [None, self.known.context_dim])
+            context = (context - tf.constant(self.known.context_means)) * tf.constant(self.known.context_scales)
             vectors += self.context_projection(self.drop_context(context, training=training))
         return self.norm(vectors)
 
@@ -93,12 +80,6 @@ class BiLSTMScorer(Scorer[BiLSTMConfig]):
     def _tag_logits(self, layers: list[tf.Tensor], embeddings: tf.Tensor) -> tf.Tensor:
         return tf.matmul(self.tag_hidden(tf.concat(layers[:2], 1)), embeddings, transpose_b=True)
 
-    def _head_log_probability(self, scores: tf.Tensor, heads: tf.Tensor, on_root: tf.Tensor) -> tf.Tensor:
-        """Of each node's head; 0 for one that is out of reach."""
-        items = tf.range(tf.size(heads))
-        columns, within = HeadSelection.column(items, tf.where(on_root, items, heads))
-        return tf.where(within, _pick(scores, columns), 0.0)
-
     def inherit(self, source: Scorer) -> None:
         """A new tag's own part is set so that the tag starts behind the old: midway between its UPOS and all."""
         super().inherit(source)
@@ -108,21 +89,6 @@ class BiLSTMScorer(Scorer[BiLSTMConfig]):
             kin = [other for other in range(old) if tags[other][0] == tags[index][0]] or range(old)
             rows[own_part] += (vectors[kin].mean(0) + vectors[:old].mean(0)) / 2 - vectors[index]
         self.tag_embedding.embeddings.assign(rows)
-
-    def epoch_steps(self, examples: Sequence[Example]) -> float:
-        return float(sum(len(example) + 1 for example in examples) / self.settings.batch_words)
-
-    def default_steps(self, examples: Sequence[Example]) -> int:
-        """Grows with the square root of the treebank: many epochs over a small one, few over a large one."""
-        epoch = self.epoch_steps(examples)
-        epochs = min(1000 * self.settings.effort / (epoch * self.settings.batch_words) ** 0.5, MAX_EPOCHS)
-        return max(100, round(epochs * epoch))
-
-    def batches(self, examples: Sequence[Example], seed: int, start: int) -> Iterator[Batch]:
-        grids = GridBatches(
-            examples, self.configurations(examples), self.known.labels, self.tag_set, self.settings.batch_words
-        )
-        return grids.stream(seed, start)
 
     def gradients(self, batch: Tensors) -> tuple[tf.Tensor, list[tf.Tensor]]:
         """Strings and varying shapes end at the word vectors; from there on, XLA compiles the step."""
@@ -154,23 +120,27 @@ class BiLSTMScorer(Scorer[BiLSTMConfig]):
         # A padding step has no legal action.
         actions = _cross_entropy(tf.where(batch["legal"], logits, -1e4), batch["actions"])
         actions *= tf.cast(tf.reduce_any(batch["legal"], 1), tf.float32)
-        labels = _cross_entropy(self._label_logits(states, heads, True), batch["labels"])
-        tags = self._tag_loss(self._tag_logits(layers, tag_embeddings) + batch["tag_offsets"], batch)
+        choices, chances = tf.unstack(batch["choices"], 3, 1), tf.unstack(batch["chances"], 3, 1)
+        cells = tf.range(tf.size(heads))[:, None]
+        columns, within = HeadSelection.column(cells, cells + choices[0])
         scores = self.head_selection(states, tf.reshape(grid, [-1]))
-        selection = -self._head_log_probability(scores, heads, tf.gather(batch["tokens"], heads) == 1)
+        selection = _expected_loss(scores, columns, tf.where(within, chances[0], 0.0))
+        labels = _expected_loss(tf.nn.log_softmax(self._label_logits(states, heads, True)), choices[1], chances[1])
+        scores = tf.nn.log_softmax(self._tag_logits(layers, tag_embeddings) + batch["tag_offsets"])
+        tags = _expected_loss(scores, choices[2], chances[2]) + self._tag_loss(scores, batch)
         is_word = tf.cast(batch["tokens"] > 1, tf.float32)
         per_word = labels + self.settings.tag_weight * tags + selection
         return (tf.reduce_sum(actions) + tf.reduce_sum(per_word * is_word)) / tf.reduce_sum(is_word)
 
-    def _tag_loss(self, logits: tf.Tensor, batch: Tensors) -> tf.Tensor:
+    def _tag_loss(self, scores: tf.Tensor, batch: Tensors) -> tf.Tensor:
         """Every tag that agrees with a word's known cells counts as right."""
         misfit = misfits(batch["tag_cells"], tf.gather(self.tag_set.cells, batch["tag_candidates"]))
-        return -tf.math.log(tf.reduce_sum(tf.where(misfit == 0, tf.nn.softmax(logits), 0.0), 1) + 1e-30)
+        return -tf.math.log(tf.reduce_sum(tf.where(misfit == 0, tf.exp(scores), 0.0), 1) + 1e-30)
 
     def tables(self) -> Tensors:
         return {"tag_embeddings": self.tag_embedding(tf.range(len(self.known.tags)))}
 
-    def encode(self, nodes: Nodes, inputs: Tensors, tables: Tensors) -> Tensors:
+    def read(self, nodes: Nodes, inputs: Tensors, tables: Tensors) -> Tensors:
         distinct, ids = tf.unique(inputs["words"])
         table, ids = self._word_table(distinct), nodes.spread(ids)
         if "context" in inputs:
@@ -187,53 +157,23 @@ class BiLSTMScorer(Scorer[BiLSTMConfig]):
             "states": layers[-1],
             "slots": self._slot_table(layers[-1]),
             "heads": self.head_selection(layers[-1], nodes.sentence),
-            "tags": self._best_tags(self._tag_logits(layers, tables["tag_embeddings"]), nodes, inputs.get("given")),
+            "tag_logits": self._tag_logits(layers, tables["tag_embeddings"]),
         }
-
-    def _best_tags(self, logits: tf.Tensor, nodes: Nodes, given: tf.Tensor | None) -> tf.Tensor:
-        """Among those that agree best with the `given` cells."""
-
-        def narrowed() -> tf.Tensor:
-            misfit = misfits(given, self.tag_set.cells)
-            return tf.tensor_scatter_nd_add(logits, nodes.words[:, None], -1e4 * misfit)
-
-        if given is None:
-            return tf.argmax(logits, 1, tf.int32)
-        return tf.argmax(tf.cond(tf.reduce_any(given != ANY), narrowed, lambda: logits), 1, tf.int32)
 
     def score(self, encoded: Tensors, view: View) -> tf.Tensor:
         return self._action_logits(encoded["slots"], view.nodes)
 
-    def _revise(self, scores: tf.Tensor, heads: tf.Tensor, on_root: tf.Tensor, nodes: Nodes) -> tf.Tensor:
-        """Mends greedy errors: moves a word where head selection clearly prefers it. Roots stay as they are."""
-        best = HeadSelection.best(scores)
-        gain = tf.reduce_max(scores, 1) - self._head_log_probability(scores, heads, on_root)
-        between_words = ~on_root & (tf.minimum(nodes.position, tf.gather(nodes.position, best)) > 0)
-        moves = (gain > REVISION_MARGIN) & between_words & (best != tf.range(tf.size(best)))
-        return reattach(heads, tf.where(moves, best, heads))
-
-    def annotate(self, encoded: Tensors, nodes: Nodes, heads: tf.Tensor, actions: tf.Tensor) -> Annotation:
-        known = self.known
-        on_root = tf.gather(nodes.position, heads) == 0
-        heads = self._revise(encoded["heads"], heads, on_root, nodes)
-        penalty = tf.gather(label_penalties(known), tf.where(on_root, 0, encoded["tags"] + 1))
-        scores = tf.nn.log_softmax(self._label_logits(encoded["states"], heads) + penalty)
-        labels = best_labels(scores, tf.where(on_root, 0, heads), known.labels, known.unique_labels)
-        columns = {"labels": (known.labels, labels)}
-        for name in known.filled_columns:
-            columns[name] = ([tag[TAG_COLUMNS.index(name)] for tag in known.tags], encoded["tags"])
-        head_evidence = self._head_log_probability(encoded["heads"], heads, on_root)
-        evidence = [_pick(scores, labels), head_evidence]
-        return Annotation(heads, columns, evidence, encoded["tags"])
-
-
-def _pick(scores: tf.Tensor, columns: tf.Tensor) -> tf.Tensor:
-    return tf.gather(scores, columns, batch_dims=1)
+    def label_logits(self, encoded: Tensors, heads: tf.Tensor) -> tf.Tensor:
+        return self._label_logits(encoded["states"], heads)
 
 
 def _cross_entropy(logits: tf.Tensor, gold: tf.Tensor) -> tf.Tensor:
-    """0 where `gold` is -1."""
     return -tf.reduce_sum(tf.one_hot(gold, tf.shape(logits)[1]) * tf.nn.log_softmax(logits), 1)
+
+
+def _expected_loss(scores: tf.Tensor, choices: tf.Tensor, chances: tf.Tensor) -> tf.Tensor:
+    """The cross-entropy of log-probabilities [cells, classes] with a few `choices` that have these `chances`."""
+    return -tf.reduce_sum(chances * tf.gather(scores, choices, batch_dims=1), 1)
 
 
 SCORER = BiLSTMScorer

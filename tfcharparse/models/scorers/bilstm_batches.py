@@ -6,9 +6,9 @@ from itertools import count, islice
 
 import numpy as np
 
-from tfcharparse.data.example import Example
+from tfcharparse.data.example import Beliefs, Example
 from tfcharparse.models.scorer import Batch, distinct_words
-from tfcharparse.models.tags import TagSet
+from tfcharparse.models.tags import ANY, TagSet
 from tfcharparse.transitions.replay import Configurations
 from tfcharparse.treebank.sentence import EMPTY
 
@@ -33,6 +33,7 @@ class GridBatches:
         self.tag_count = len(tags.tags)
         self.label_ids = {label: index for index, label in enumerate(labels) if label != EMPTY}
         self._tag_targets = cache(lambda tag: (tags.id_of(tag), *tags.cell_ids(tag)))
+        self.choice_count = max(e.beliefs.choices.shape[2] if e.beliefs else 1 for e in examples)
         self.sizes = [max(len(e) + 1, int(np.ceil(len(e.actions) / STEPS_PER_CELL))) for e in examples]
 
     def stream(self, seed: int, start: int) -> Iterator[Batch]:
@@ -89,11 +90,14 @@ class GridBatches:
         distinct, ids = distinct_words(words)
         tokens[where] = np.array(ids) + 2
         examples = [self.examples[index] for index in chosen]
-        # A missing label gets -1, which teaches nothing.
-        labels = np.array([self.label_ids.get(label, -1) for e in examples for label in e.labels], np.int32)
         # [words, 4]: a tag that fits, and then the word's own three cells.
         tags = np.array([self._tag_targets(tag) for e in examples for tag in e.tags], np.int32)
         candidates, offsets = self._tag_candidates(tags[:, 0], cells, random)
+        choices, chances = (np.concatenate(parts) for parts in zip(*map(self._beliefs, examples), strict=True))
+        tags[chances[:, 2, 0] > 0, 1:] = ANY  # a word learns from beliefs or from its cells, and not from both
+        places = np.searchsorted(candidates, choices[:, 2]) % len(candidates)
+        chances[:, 2] *= candidates[places] == choices[:, 2]
+        choices[:, 2] = places
 
         def on_grid(values: np.ndarray) -> np.ndarray:
             grid = np.zeros((cells, *values.shape[1:]), values.dtype)
@@ -111,7 +115,8 @@ class GridBatches:
             "tokens": tokens,
             "sentences": sentences.reshape(len(rows), length),
             "heads": heads,
-            "labels": on_grid(labels),
+            "choices": on_grid(choices.astype(np.int32)),
+            "chances": on_grid(chances.astype(np.float32)),
             "tag_candidates": candidates,
             "tag_offsets": offsets,
             "tag_cells": on_grid(tags[:, 1:]),
@@ -119,6 +124,17 @@ class GridBatches:
             "legal": by_step([self.configurations[index].legal for index in chosen]),
             "actions": by_step([self.configurations[index].actions for index in chosen]),
         }
+
+    def _beliefs(self, example: Example) -> Beliefs:
+        """A treebank is sure of each head, and of each label that it has."""
+        if example.beliefs:
+            return example.beliefs
+        shape, heads = (len(example), 3, self.choice_count), np.array(example.heads)
+        choices, chances = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+        choices[:, 0, 0], chances[:, 0, 0] = np.where(heads > 0, heads - np.arange(1, len(heads) + 1), 0), 1
+        choices[:, 1, 0] = [self.label_ids.get(label, 0) for label in example.labels]
+        chances[:, 1, 0] = [label in self.label_ids for label in example.labels]
+        return Beliefs(choices, chances)
 
     def _tag_candidates(self, gold: np.ndarray, cells: int, random: np.random.Generator) -> tuple[np.ndarray, ...]:
         """A sampled softmax: the batch's tags, and others whose logits are raised to stand for the rest."""

@@ -12,7 +12,7 @@ from tfcharparse.layers.dropout import HashDropout
 from tfcharparse.models.config import FeedForwardConfig
 from tfcharparse.models.scorer import Batch, Scorer, Tensors, dense, distinct_words
 from tfcharparse.models.vocabularies import Vocabularies
-from tfcharparse.models.words import tag_lookup
+from tfcharparse.models.words import WordEncoder, tag_lookup
 from tfcharparse.transitions.machine import View
 from tfcharparse.transitions.nodes import Nodes
 from tfcharparse.transitions.templates import YU_VU
@@ -32,6 +32,7 @@ class FeedForwardScorer(Scorer[FeedForwardConfig]):
 
     def __init__(self, config: FeedForwardConfig, known: Vocabularies) -> None:
         super().__init__(config, known)
+        self.words = WordEncoder(config, known)
         self.tag_column, self.tag_lookup = tag_lookup(config.tag_column, config.tag_dim, known)
         width = self.words.width + config.tag_dim
         rows = keras.initializers.RandomNormal(stddev=config.label_dim**-0.5)

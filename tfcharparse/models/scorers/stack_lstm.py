@@ -13,7 +13,7 @@ from tfcharparse.layers.stack_lstm import StackLSTM
 from tfcharparse.models.config import StackLSTMConfig
 from tfcharparse.models.scorer import Batch, Scorer, Tensors, dense, distinct_words
 from tfcharparse.models.vocabularies import Vocabularies
-from tfcharparse.models.words import tag_lookup
+from tfcharparse.models.words import WordEncoder, tag_lookup
 from tfcharparse.ops import indices_of
 from tfcharparse.transitions.machine import ILLEGAL, View
 from tfcharparse.transitions.nodes import Nodes
@@ -46,6 +46,7 @@ class StackLSTMScorer(Scorer[StackLSTMConfig]):
 
     def __init__(self, config: StackLSTMConfig, known: Vocabularies) -> None:
         super().__init__(config, known)
+        self.words = WordEncoder(config, known)
         width, actions = self.words.width, len(self.machine.system.actions)
         if config.tag_column != "none":
             self.tag_column, self.tag_lookup = tag_lookup(config.tag_column, config.tag_dim, known)

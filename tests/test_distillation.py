@@ -1,0 +1,188 @@
+import gzip
+
+import numpy as np
+import pytest
+import tensorflow as tf
+import tensorflow_datasets as tfds
+
+import tfcharparse
+from tests.helpers import NO_TEXT, SMALL_BILSTM, as_example, cli, new_scorer, settings, text_of
+from tfcharparse import InputError, evaluate, write_conll
+from tfcharparse.models.presets import PRESETS
+from tfcharparse.models.words import ContextEncoder
+from tfcharparse.storage.folder import load_model
+from tfcharparse.training import Options, fit, mix, teach
+from tfcharparse.training.sentences import sentences_of, worthwhile
+from tfcharparse.training.silver import Silver
+from tfcharparse.training.workspace import Workspace
+
+
+def options_for(text, **more):
+    return Options(train="unused", output="unused", unlabelled=text, **more)
+
+
+@pytest.fixture(scope="module")
+def teacher(bilstm_model):
+    return load_model(bilstm_model)
+
+
+@pytest.fixture(scope="module")
+def silver(teacher, toy, tmp_path_factory):
+    labelled = Silver(tmp_path_factory.mktemp("silver"), "swap_lazy")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(teach, "WORDS_PER_PART", 100)
+        teach.teach(teacher, ContextEncoder(teacher.scorer.settings), [], options_for(toy / "text.txt"), labelled)
+    return labelled
+
+
+def test_one_command_trains_a_teacher_and_a_student_and_resumes_in_each_stage(
+    backbone, toy, toy_files, gold, tmp_path, monkeypatch, capfd
+):
+    (tmp_path / "texts").mkdir()
+    (tmp_path / "texts/a.gz").write_bytes(gzip.compress((toy / "text.txt").read_bytes()))
+    small = {**SMALL_BILSTM, "steps": 140, "check_every": 70}
+    for_teacher = {**small, "members": 1, "learning_rate": 0.01, "dropout": 0.1, "variants": 0}
+    arguments = ["train", *toy_files, "--unlabelled", tmp_path / "texts", "--output", tmp_path / "model", "--resume"]
+    arguments += settings(**small, **NO_TEXT, transformer=backbone, learning_rate=0.01)
+    arguments += settings(**{f"teacher.{name}": value for name, value in for_teacher.items()})
+    saved = []
+
+    def then_stop(save):
+        def save_then_stop(self, name, *rest):
+            save(self, name, *rest)
+            saved.append(name)
+            if name in ("teacher", 1, "model") and saved.count(name) == 1:
+                raise KeyboardInterrupt
+
+        return save_then_stop
+
+    monkeypatch.setattr(teach, "WORDS_PER_PART", 600)
+    monkeypatch.setattr(Workspace, "save", then_stop(Workspace.save))
+    monkeypatch.setattr(Silver, "write", then_stop(Silver.write))
+    assert [cli(*arguments) for _ in range(4)] == [130, 130, 130, 0]
+    assert saved == ["teacher", "teacher", *range(len(saved) - 4), "model", "model"]  # nothing was done twice
+    assert "minutes: 1 to train a teacher, 1 to label the text, 1 to train the student" in capfd.readouterr().err
+    parser = tfcharparse.load(tmp_path / "model")
+    assert evaluate(gold, parser.parse([s.forms for s in gold])).las > 90
+    assert parser.info["settings"]["representations"] == ["char_cnn", "lookup"]
+    assert [(s["source"], s["name"]) for s in parser.info["trained_on"]][1] == ("model-labelled", "a.gz")
+    assert {path.name for path in (tmp_path / "model").iterdir()} == {"logs", "model.json", "run.json", "saved_model"}
+
+
+def test_a_student_learns_running_text_from_a_given_teacher(bilstm_model, toy, gold, tmp_path):
+    write_conll(gold[:2], tmp_path / "two.conllu")
+    (tmp_path / "text").write_text((toy / "text.txt").read_text("utf-8").replace(" .\n", ". "), encoding="utf-8")
+    files = ["--train", tmp_path / "two.conllu", "--dev", toy / "dev.conllu", "--output", tmp_path / "model"]
+    files += ["--teacher", bilstm_model, "--unlabelled", tmp_path / "text", "--input", "text", "--preset", "fast"]
+    options = settings(**SMALL_BILSTM, **NO_TEXT, steps=140, check_every=140)
+    assert cli("train", *files, *options) == 0
+    assert evaluate(gold, tfcharparse.load(tmp_path / "model").parse([s.forms for s in gold])).las > 90
+
+
+def test_stored_trees_and_beliefs_are_the_teachers(silver, teacher, text_parser, gold):
+    """The student here numbers its labels and tags in another order, and lacks some."""
+    known = new_scorer(PRESETS["fast"].updated(SMALL_BILSTM), [as_example(s) for s in gold]).known
+    assert known.labels != teacher.scorer.known.labels
+    examples = silver.examples(0, known)
+    for example, parsed in zip(examples, text_parser.parse([e.words for e in examples]), strict=True):
+        assert (example.heads, example.labels) == (parsed.heads, [word.label for word in parsed])
+        distances, labels, tags = example.beliefs.choices[:, :, 0].T
+        assert [word + step if step else 0 for word, step in enumerate(distances, 1)] == example.heads
+        assert ([known.labels[i] for i in labels], [known.tags[i] for i in tags]) == (example.labels, example.tags)
+        np.testing.assert_allclose(example.beliefs.chances.sum(2), 1, atol=0.02)
+        assert (example.beliefs.chances[:, 1, 1] > 0).any()
+
+
+def test_a_student_reads_every_part_and_resumes_on_the_same_batch(silver, teacher, gold, monkeypatch):
+    scorer, read, examples = teacher.scorer, [], silver.examples
+    monkeypatch.setattr(silver, "examples", lambda part, known: read.append(part) or examples(part, known))
+    config, context = scorer.settings, ContextEncoder(scorer.settings)
+    lessons = mix.from_teacher(scorer, [as_example(s) for s in gold], silver, config, context, 1)
+    batches = [batch for batch, _ in zip(fit._prefetched(lessons.batches(0)), range(30), strict=False)]
+    assert silver.parts > 2 * mix.PARTS_PER_ROUND
+    assert sorted(read[: silver.parts]) == list(range(silver.parts))
+    for step in (4, 5, 11):
+        np.testing.assert_equal(next(lessons.batches(step)), batches[step])
+
+
+@pytest.mark.slow
+def test_beliefs_weigh_the_loss(silver, teacher):
+    """Half a belief in each of two heads costs the mean of what believing in either does."""
+    [example, *_] = silver.examples(0, teacher.scorer.known)
+    scorer = new_scorer(
+        teacher.scorer.settings.updated({"dropout": 0, "word_dropout": 0, "char_dropout": 0}), [example]
+    )
+    example.beliefs.choices[:, 1:] = [0, 1, 0, 0]
+
+    def loss(chances):
+        example.beliefs.chances[:] = chances
+        batch = {name: tf.constant(array) for name, array in next(scorer.batches([example], 0, 0)).items()}
+        vectors = tf.gather(scorer._word_table(batch["words"]), batch["tokens"])
+        return float(scorer._loss(vectors, scorer.tag_embedding(batch["tag_candidates"]), batch))
+
+    first, second = loss([1, 0, 0, 0]), loss([0.2, 0.8, 0, 0])
+    assert abs(first - second) > 0.01
+    assert loss([0.6, 0.4, 0, 0]) == pytest.approx((first + second) / 2, abs=1e-4)
+
+
+def test_repeats_markup_and_the_treebanks_sentences_are_dropped(gold):
+    kept = ["Egy jó mondat .", "A 3 < 4 igaz állítás .", "한국어 문장 .", "यह एक वाक्य है ।"]
+    dropped = ["egy jo\u0301 mondat !", "thumb | kép", "{ { sablon } }", "= = Cím = =", "12 , 5 % 3", "szó " * 151]
+    lines = [*kept[:2], *dropped, " ".join(gold[0].forms).upper(), *kept[2:]]
+    found = worthwhile(map(str.split, lines), [as_example(gold[0])], np.inf)
+    assert [" ".join(words) for words in found] == kept
+    assert len(list(worthwhile(map(str.split, kept), [], 5))) == 2
+
+
+def test_running_text_is_split_by_the_teacher_without_its_html(teacher, gold, tmp_path):
+    text = text_of(gold).replace(" az ", '\r\n<b class="x">az</b> ').replace("á", "&aacute;")
+    (tmp_path / "text").write_text(f"\ufeff<p>{text}</p>", encoding="utf-8")
+    found = list(sentences_of(options_for(tmp_path / "text", input="text").texts, teacher))
+    assert sum(sentence.forms in found for sentence in gold) > 0.9 * len(gold)
+
+
+def test_wikipedia_is_read_through_tfds(teacher, gold, tmp_path):
+    """A small dataset under Wikipedia's name stands in for the real one."""
+    articles = {"title": ["a", "b"], "text": [f"thumb|kép\n{text_of(gold[:5])}", text_of(gold[5:10])]}
+    tfds.dataset_builders.store_as_tfds_dataset(
+        "wikipedia",
+        "1.0.0",
+        tfds.features.FeaturesDict({"title": tfds.features.Text(), "text": tfds.features.Text()}),
+        {"train": tf.data.Dataset.from_tensor_slices(articles)},
+        config="20230601.hu",
+        data_dir=tmp_path,
+    )
+    for name in ("tfds://wikipedia/hu", "tfds://wikipedia/20230601.hu"):
+        options = options_for(name, data_dir=tmp_path)
+        found = list(worthwhile(sentences_of(options.texts, teacher), [], options.most_words))
+        assert sorted(found) == sorted(sentence.forms for sentence in gold[:10])
+        assert (options.own_teacher().tokenizer, options.most_words) == (True, 1_000_000)
+    with pytest.raises(InputError, match=r"tfds://wikipedia/elvish: .*not found"):
+        options_for("tfds://wikipedia/elvish", data_dir=tmp_path).texts[0].fingerprint()
+
+
+def test_a_folder_stands_for_its_visible_files(tmp_path):
+    for name in ("b.txt", "sub/a.txt", ".git/config", ".DS_Store"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(name)
+    assert list(options_for([tmp_path, tmp_path / "b.txt"]).unlabelled_lines()) == ["b.txt\n", "sub/a.txt\n", "b.txt\n"]
+
+
+def test_which_runs_train_a_teacher_and_whose_settings_are_whose():
+    for more in ({"no_teacher": True}, {"teacher": "t"}, {"preset": "accurate"}, {"preset": "yu2017-w2v"}):
+        assert options_for("text", **more).own_teacher() is None
+    options = options_for("text", subwords=True, settings={"transformer": "mine", "teacher.members": 2, "tag_dim": 8})
+    teacher, student = options.own_teacher().as_dict(), options.config(None).as_dict()
+    assert (teacher["transformer"], teacher["members"], teacher["tag_dim"]) == ("mine", 2, 64)
+    assert (student["representations"], student["tag_dim"]) == (("char_cnn", "lookup", "subwords"), 8)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("text", "message"), [(b"az eb\n\xff\n", "text:2: not valid utf-8"), (b"\n", "no sentences")])
+def test_bad_text_is_refused_before_anything_is_trained(text, message, toy_files, tmp_path, capfd):
+    (tmp_path / "text").write_bytes(text)
+    assert cli("train", *toy_files, "--unlabelled", tmp_path / "text", "--output", tmp_path / "model") == 1
+    error = capfd.readouterr().err
+    assert "will download hf://FacebookAI/xlm-roberta-base (1.1 GB)" in error
+    assert message in error
+    assert not (tmp_path / "model").exists()

@@ -1,0 +1,53 @@
+"""What a run says before its long work begins: what it will download, and about how long it will take."""
+
+import logging
+import math
+
+from tfcharparse.data.unlabelled import TextDataset, TextFile
+from tfcharparse.errors import InputError
+from tfcharparse.inference.runtime import usable_cores
+from tfcharparse.models.config import BiLSTMConfig, Config
+from tfcharparse.models.representations.transformer import XLM_R
+from tfcharparse.models.scorers.joint import steps_for
+from tfcharparse.training.options import Options
+
+BYTES_PER_WORD = 7  # spaces would not do for every script
+# Words a second on two cores, with the presets' sizes.
+TEACHER_PACE, LABELLING_PACE, STUDENT_PACE = 3000, 600, 12_000
+logger = logging.getLogger(__name__)
+
+
+def announce_downloads(options: Options, configs: list[Config]) -> None:
+    sources = {part.source for config in configs for part in config.representations}
+    for source in sorted(source for source in sources if source and source.startswith("hf://")):
+        logger.info("will download %s%s, unless it is in the cache", source, " (1.1 GB)" if source == XLM_R else "")
+    for text in options.texts:
+        if isinstance(text, TextDataset):
+            logger.info("will download all of %s, unless it is in TFDS's folder", text.name)
+
+
+def announce_distillation(options: Options, teacher: Config | None, student: Config, treebank_words: int) -> None:
+    """`teacher` is None if it is trained already. This reads the text, so a bad line shows now and not in an hour."""
+    size = 0
+    for text in options.texts:
+        for line in text.lines():
+            size += len(line.strip().encode())
+            if not isinstance(text, TextFile) and size > options.most_words * BYTES_PER_WORD:
+                break
+    if not size:
+        raise InputError(f"{options.text_name}: no sentences")
+    words = min(size / BYTES_PER_WORD, options.most_words)
+    stages = {
+        "train a teacher": _words_seen(teacher, treebank_words) / TEACHER_PACE if teacher else 0,
+        "label the text": words / LABELLING_PACE,
+        "train the student": _words_seen(student, words + treebank_words) / STUDENT_PACE,
+    }
+    slowness = 2 / min(2, usable_cores())
+    minutes = {stage: math.ceil(slowness * seconds / 60) for stage, seconds in stages.items() if seconds}
+    parts = ", ".join(f"{count} to {stage}" for stage, count in minutes.items())
+    logger.info("this takes about %d minutes: %s", sum(minutes.values()), parts)
+
+
+def _words_seen(config: Config, words: float) -> float:
+    assert isinstance(config, BiLSTMConfig)
+    return (config.steps or steps_for(words / config.batch_words, config)) * config.batch_words
