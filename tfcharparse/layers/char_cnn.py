@@ -44,15 +44,18 @@ class CharCNN(CharEncoder):
     def _encode(self, ids: tf.Tensor) -> tf.Tensor:
         length = ids.shape[1]
         seen = tf.pad(tf.cumsum(tf.cast(ids != PAD, tf.int32), 1), [[0, 0], [1, 0]])
-        flat = tf.reshape(ids, [-1])
+        characters, flat = tf.unique(tf.reshape(ids, [-1]))
+        vectors = pad_rows(tf.gather(self.embeddings, characters))
         pooled = []
         for width, kernel in zip(self.kernel_widths, self.kernels, strict=True):
             # Padding is widest on the right, so the last window is all <PAD> if any is.
             needed = tf.pad(seen[:, width:-1] - seen[:, : -width - 1], [[0, 0], [0, 1]], constant_values=1)
             starts = indices_of(tf.reshape(tf.pad(needed, [[0, 0], [0, width - 1]]), [-1]))
-            starts = pad_rows(starts, tf.size(flat) - width)  # repeats the last window
-            windows = tf.gather(self.embeddings, tf.gather(flat, starts[:, None] + tf.range(width)))
-            responses = tf.reshape(windows, [-1, width * self.embedding_dim]) @ tf.convert_to_tensor(kernel)
+            # A row for each distinct character in each place of a window. A window's response is a sum of those.
+            table = tf.reshape(vectors @ tf.concat(tf.split(kernel, width), 1), [-1, self.channels])
+            rows = tf.gather(flat, starts[:, None] + tf.range(width)) * width + tf.range(width)  # [windows, width]
+            windows = tf.tile(tf.range(tf.size(starts))[:, None], [1, width])
+            responses = tf.sparse.segment_sum(table, tf.reshape(rows, [-1]), tf.reshape(windows, [-1]))
             pooled.append(tf.math.segment_max(responses, starts // length))
         return tf.nn.relu(tf.concat(pooled, 1) + self.bias)
 
