@@ -89,6 +89,7 @@ def _word_pieces(tokenizer: Any) -> Pieces:
             return ""
         return piece[2:] if piece.startswith("##") else WORD_START + piece
 
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.string)])  # outside a graph, KerasHub returns lists
     def split(words: tf.Tensor) -> tf.RaggedTensor:
         return tokenizer.tokenize(words)
 

@@ -102,7 +102,8 @@ class FrozenTransformer:
 
         def dense(inputs: tf.Tensor, name: str) -> tf.Tensor:
             kernel, offset = (tf.cast(weights[f"{name}/{kind}"], bias.dtype) for kind in ("kernel", "bias"))
-            return tf.nn.bias_add(tf.cast(inputs, bias.dtype) @ kernel, offset)
+            # The extra axis stops oneDNN from fusing these ops, which halves their speed without AVX-512.
+            return tf.squeeze(tf.expand_dims(tf.cast(inputs, bias.dtype) @ kernel, 0) + offset, 0)
 
         def added(update: tf.Tensor, name: str) -> tf.Tensor:
             return self._norm(states + tf.cast(update, tf.float32), weights[f"{name}/gamma"], weights[f"{name}/beta"])
