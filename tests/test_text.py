@@ -9,6 +9,7 @@ from tests.helpers import assert_tree, cli, command, random_word, text_of, trees
 from tfcharparse import InputError, evaluate, read_conll, write_conll
 from tfcharparse.data.example import Example
 from tfcharparse.inference import documents
+from tfcharparse.inference.parser import Parser
 from tfcharparse.inference.runtime import SavedModel
 from tfcharparse.text.spelling import Spelling
 from tfcharparse.text.tokenizer import Reading
@@ -121,6 +122,21 @@ def test_a_document_in_pieces_equals_the_whole(text_parser, gold, monkeypatch, b
     assert_exact(text, streamed)
 
 
+@pytest.mark.parametrize("by_line", [False, True])
+def test_workers_share_a_short_text_without_changing_its_result(text_parser, gold, monkeypatch, by_line):
+    random_gap = random.Random(0).choice
+    text = "".join(text_of([s]).strip() + random_gap([" ", "\n", "\r\n\r\n", "\n \n\n"]) for s in gold)
+    rows, predict = [], SavedModel.predict
+    alone, shared = (Parser(text_parser._backend, workers) for workers in (1, 3))
+    monkeypatch.setattr("tfcharparse.inference.texts.SHARED_CHARACTERS", 100)
+    monkeypatch.setattr(SavedModel, "predict", lambda *call: rows.append(call[1]["text"]) or predict(*call))
+    expected, found = (list(parser.parse_texts([text, "", "az eb"], by_line=by_line)) for parser in (alone, shared))
+    assert len(rows) == 1 + 3
+    for whole, divided in zip(expected, found, strict=True):
+        assert [s.to_conllu() for s in divided] == [s.to_conllu() for s in whole]
+    assert_exact(text, found[0])
+
+
 def test_the_signature_gives_a_bad_document_a_status(bilstm_model):
     saved = SavedModel(bilstm_model)
     outputs = saved.predict({"text": [b"ebok \xff", b"", b"ebok fudik.", b"a " * 500_001, b" \n"]}, "parse_text")
@@ -133,8 +149,8 @@ def test_the_signature_gives_a_bad_document_a_status(bilstm_model):
     ]
     assert [conllu.count(b"\n") for conllu in outputs["conllu"]] == [0, 0, 7, 0, 0]
     assert outputs["conllu"][2].startswith(b"# newpar\n# sent_id = 1\n# text = ebok fudik.\n1\tebok\teb\tNOUN")
-    for texts in ([], [b""]):
-        assert saved.predict({"text": texts}, "parse_text")["conllu"].tolist() == texts
+    for rows in ([], [b""]):
+        assert saved.predict({"text": rows}, "parse_text")["conllu"].tolist() == rows
 
 
 def test_the_command_line_reads_text_as_it_is_saved(bilstm_model, text_parser, gold, tmp_path):

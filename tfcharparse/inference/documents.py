@@ -56,6 +56,17 @@ def cut(chunks: Iterable[str], by_line: bool, parse: Callable[[str], Sequence[Se
     yield place.piece("".join(waiting))
 
 
+def divided(piece: Piece, size: int, by_line: bool) -> Iterator[Piece]:
+    """Cuts a piece at the first end of a paragraph after each `size` characters."""
+    rest, place = piece, _Place(piece.offset, "\n\n" if piece.starts_paragraph else "")
+    while (found := (_LINE_END if by_line else _BLANK_LINE).search(rest.text, size)) and found.end() < len(rest.text):
+        part = rest.text[: found.end()]
+        yield Piece(part, rest.offset, rest.starts_paragraph)
+        place = place.after(part)
+        rest = place.piece(rest.text[len(part) :])._replace(space_after=piece.space_after)
+    yield rest
+
+
 class _Place(NamedTuple):
     """Where in a document the next piece starts."""
 

@@ -12,10 +12,11 @@ import numpy as np
 from tfcharparse.contract import MAX_ABBREVIATION_BYTES, NEWLINES, OPTIONS_SIGNATURE, TEXT_SIGNATURES
 from tfcharparse.errors import InputError
 from tfcharparse.files import PathLike, display_name, read_lines
-from tfcharparse.inference.documents import PIECE, Piece, cut, read_piece
+from tfcharparse.inference.documents import PIECE, Piece, cut, divided, read_piece
 from tfcharparse.treebank.sentence import Sentence
 
 ABBREVIATION_SHARE = 10  # each row carries the list, so that counts towards a batch's size, by one in so many
+SHARED_CHARACTERS = 1500  # fewer are not worth a worker of their own
 MOST_PIECES = 1000  # in a batch, unless the caller says otherwise
 Batch = list[tuple[int, Piece]]  # each piece with the number of its document
 Parsed = tuple[int, list[Sentence]]  # likewise, a piece's sentences
@@ -92,10 +93,11 @@ class TextRun:
         """Each document comes in parts. All that was read is answered before the next part after a pause."""
         running: deque[Future[list[Parsed]]] = deque()
         for batch, is_awaited in self._batches(documents):
-            if is_awaited and not running:
+            shares = self._shares(batch) if is_awaited else [batch]
+            if is_awaited and not running and len(shares) == 1:
                 yield from self._parse_batch(batch)  # a worker would only add delay
                 continue
-            running.append(self.pool.submit(self._parse_batch, batch))
+            running += [self.pool.submit(self._parse_batch, share) for share in shares]
             while len(running) > (0 if is_awaited else self.workers):
                 yield from running.popleft().result()
 
@@ -115,6 +117,20 @@ class TextRun:
                     yield batch, True
                     batch, size = [], 0
         yield batch, True
+
+    def _shares(self, batch: Batch) -> list[Batch]:
+        """A batch after which no other comes soon is divided, or all workers but one would be idle."""
+        size = max(SHARED_CHARACTERS, -(-sum(len(piece.text) for _, piece in batch) // self.workers))
+        shares: list[Batch] = [[]]
+        filled = 0
+        for number, piece in batch:
+            for part in divided(piece, size, self.options.lines_end_sentences):
+                if filled >= size:
+                    shares.append([])
+                    filled = 0
+                shares[-1].append((number, part))
+                filled += len(part.text)
+        return shares
 
     def _parse_alone(self, text: str) -> list[Sentence]:
         [(_, sentences)] = self._parse_batch([(0, Piece(text))])
