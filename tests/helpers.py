@@ -18,7 +18,8 @@ ROOT = Path(__file__).parent.parent
 SAMPLE = ROOT / "tests/data/sample.conllu"
 BIN = Path(sys.executable).parent
 CASES = {"nsubj": ("ok", "Nom"), "obj": ("át", "Acc"), "obl:loc": ("ben", "Ine")}
-SMALL_BILSTM = {"lstm_units": 16, "token_dim": 32, "kernel_channels": 16, "batch_words": 192, "recombination": 0.1}
+SMALL_BILSTM = {"lstm_units": 16, "token_dim": 32, "kernel_channels": 16, "batch_words": 192}
+SMALL_BILSTM |= {"recombination": 0.1, "consistency": 0}
 NO_TEXT = {"tokenizer": False, "lemmatizer": False}
 SECRETS = ["anna.kiss@example.org", "4111111111111111", "Zsuzsikával", "titkosjelszavam"]  # each occurs once
 SMALL_FEEDFORWARD = {"token_dim": 16, "hidden_dims": "32,16", "word_dim": 8, "kernel_channels": 8, "char_lstm_units": 8}
@@ -148,3 +149,8 @@ def assert_cpp_loader_agrees(export, sentences, **options):
 
 def command(*arguments, **options):
     return subprocess.run([BIN / arguments[0], *map(str, arguments[1:])], capture_output=True, text=True, **options)
+
+
+def install(wheels, site):
+    options = ["--quiet", "--no-index", "--no-deps", "--python", BIN / "python", "--target", site]
+    subprocess.run([BIN / "uv", "pip", "install", *options, *wheels], check=True)

@@ -64,19 +64,22 @@ def test_one_command_trains_a_teacher_and_a_student_and_resumes_in_each_stage(
     assert "minutes: 1 to train a teacher, 1 to label the text, 1 to train the student" in capfd.readouterr().err
     parser = tfcharparse.load(tmp_path / "model")
     assert evaluate(gold, parser.parse([s.forms for s in gold])).las > 90
-    assert parser.info["settings"]["representations"] == ["char_cnn", "lookup"]
+    assert parser.info["settings"]["representations"] == ["char_cnn", "lookup", "subwords"]
     assert [(s["source"], s["name"]) for s in parser.info["trained_on"]][1] == ("model-labelled", "a.gz")
     assert {path.name for path in (tmp_path / "model").iterdir()} == {"logs", "model.json", "run.json", "saved_model"}
 
 
-def test_a_student_learns_running_text_from_a_given_teacher(bilstm_model, toy, gold, tmp_path):
+def test_a_student_with_subwords_learns_running_text_from_a_given_teacher(bilstm_model, backbone, toy, gold, tmp_path):
     write_conll(gold[:2], tmp_path / "two.conllu")
     (tmp_path / "text").write_text((toy / "text.txt").read_text("utf-8").replace(" .\n", ". "), encoding="utf-8")
     files = ["--train", tmp_path / "two.conllu", "--dev", toy / "dev.conllu", "--output", tmp_path / "model"]
     files += ["--teacher", bilstm_model, "--unlabelled", tmp_path / "text", "--input", "text", "--preset", "fast"]
-    options = settings(**SMALL_BILSTM, **NO_TEXT, steps=140, check_every=140)
-    assert cli("train", *files, *options) == 0
+    options = settings(**SMALL_BILSTM, **NO_TEXT, steps=140, check_every=140, subword_source=backbone)
+    assert cli("train", *files, *options, "--subwords") == 0
     assert evaluate(gold, tfcharparse.load(tmp_path / "model").parse([s.forms for s in gold])).las > 90
+    assert b"Sentencepiece" not in (tmp_path / "model/saved_model/saved_model.pb").read_bytes()
+    [vectors] = load_model(tmp_path / "model").scorer.words.chains["subwords"]
+    assert vectors(tf.constant(["ebok"])).numpy().any()  # fine-tuning gets them back with no download
 
 
 def test_stored_trees_and_beliefs_are_the_teachers(silver, teacher, text_parser, gold):
@@ -118,7 +121,7 @@ def test_beliefs_weigh_the_loss(silver, teacher):
         example.beliefs.chances[:] = chances
         batch = {name: tf.constant(array) for name, array in next(scorer.batches([example], 0, 0)).items()}
         vectors = tf.gather(scorer._word_table(batch["words"]), batch["tokens"])
-        return float(scorer._loss(vectors, scorer.tag_embedding(batch["tag_candidates"]), batch))
+        return float(scorer._loss([vectors], scorer.tag_embedding(batch["tag_candidates"]), batch))
 
     first, second = loss([1, 0, 0, 0]), loss([0.2, 0.8, 0, 0])
     assert abs(first - second) > 0.01
@@ -169,12 +172,15 @@ def test_a_folder_stands_for_its_visible_files(tmp_path):
 
 
 def test_which_runs_train_a_teacher_and_whose_settings_are_whose():
-    for more in ({"no_teacher": True}, {"teacher": "t"}, {"preset": "accurate"}, {"preset": "yu2017-w2v"}):
+    for more in ({"no_teacher": True}, {"teacher": "."}, {"preset": "accurate"}, {"preset": "yu2017-w2v"}):
         assert options_for("text", **more).own_teacher() is None
-    options = options_for("text", subwords=True, settings={"transformer": "mine", "teacher.members": 2, "tag_dim": 8})
+    options = options_for("text", settings={"transformer": "mine", "teacher.members": 2, "tag_dim": 8})
     teacher, student = options.own_teacher().as_dict(), options.config(None).as_dict()
     assert (teacher["transformer"], teacher["members"], teacher["tag_dim"]) == ("mine", 2, 64)
     assert (student["representations"], student["tag_dim"]) == (("char_cnn", "lookup", "subwords"), 8)
+    assert student["subword_source"] == "mine"
+    for more in ({"teacher": "."}, {"settings": {"representations": "char_cnn,lookup"}}):
+        assert options_for("text", **more).config(None).as_dict()["representations"] == ("char_cnn", "lookup")
 
 
 @pytest.mark.slow

@@ -3,9 +3,11 @@
 import random
 from collections import Counter
 
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from scipy.stats import entropy
 
 from tests.helpers import SMALL_BILSTM, SMALL_FEEDFORWARD, as_example, new_scorer, random_tree, toy_sentence
 from tfcharparse import Sentence, Word
@@ -13,6 +15,7 @@ from tfcharparse.data.example import UNKNOWN
 from tfcharparse.data.gaps import mark_gaps
 from tfcharparse.models.labels import best_labels
 from tfcharparse.models.presets import PRESETS
+from tfcharparse.models.scorers.bilstm_loss import Predictions, disagreement
 from tfcharparse.models.vocabularies import Vocabularies
 from tfcharparse.transitions.nodes import Nodes
 
@@ -63,10 +66,29 @@ def test_the_bilstm_scores_a_configuration_in_decoding_as_in_training(crossing, 
     batch, seen, original = tensors(next(scorer.batches([example], 0, 0))), [], scorer._action_logits
     monkeypatch.setattr(scorer, "_action_logits", lambda *a, **k: seen.append(original(*a, **k)) or seen[0])
     vectors = tf.gather(scorer._word_table(batch["words"]), batch["tokens"])
-    scorer._loss(vectors, scorer.tag_embedding(batch["tag_candidates"]), batch)
+    scorer._loss([vectors], scorer.tag_embedding(batch["tag_candidates"]), batch)
     np.testing.assert_array_equal(batch["actions"][: len(actions)], actions)
     np.testing.assert_allclose(seen[0][: len(actions)], decoded, atol=1e-4)
     assert np.std(decoded, 0).min() > 1e-3
+
+
+def test_disagreement_is_the_symmetric_divergence_over_real_words_and_steps():
+    one, other = (Predictions(*[tf.math.log([chances, chances])] * 4) for chances in ([0.5, 0.5], [0.9, 0.1]))
+    batch = {"legal": tf.constant([[True, True], [False, False]]), "tokens": tf.constant([2, 1])}
+    divergence = (entropy([0.5, 0.5], [0.9, 0.1]) + entropy([0.9, 0.1], [0.5, 0.5])) / 2
+    assert float(disagreement(one, other, batch, tag_weight=2)) == pytest.approx(5 * divergence, rel=1e-5)
+
+
+@pytest.mark.slow
+def test_consistency_costs_something_only_where_dropout_makes_two_passes_differ(crossing):
+    def loss(**changes):
+        keras.utils.set_random_seed(0)
+        scorer = new_scorer(PRESETS["default"].updated({**SMALL_BILSTM, **NO_NOISE, **changes}), [as_example(crossing)])
+        scorer.uses_xla = False
+        return float(scorer.gradients(tensors(next(scorer.batches([as_example(crossing)], 0, 0))))[0])
+
+    assert loss(consistency=5) == pytest.approx(loss(), rel=1e-5)
+    assert loss(consistency=5, dropout=0.3) > loss(consistency=1, dropout=0.3) + 0.01
 
 
 @pytest.mark.slow

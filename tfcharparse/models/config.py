@@ -142,13 +142,14 @@ class BiLSTMConfig(Config):
     predicts_tags = True
     tunable = (
         *Config.tunable,
-        *("dropout", "transformer_dropout", "tag_weight", "batch_words", "revision_margin"),
+        *("dropout", "transformer_dropout", "consistency", "tag_weight", "batch_words", "revision_margin"),
         *("effort", "distilled_effort", "distilled_dropout"),
     )
 
     scorer: str = "bilstm"
     dropout: float
     transformer_dropout: float = 0.2
+    consistency: float = 0.0
     token_dim: int = 128
     lstm_units: int = 96
     lstm_layers: int = 2
@@ -160,7 +161,7 @@ class BiLSTMConfig(Config):
     revision_margin: float = 1.0
     batch_words: int = 768
     effort: float = 20.0
-    distilled_effort: float = 10.0
+    distilled_effort: float = 20.0
     distilled_dropout: float = 0.1
 
     def for_distillation(self) -> Self:

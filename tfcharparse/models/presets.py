@@ -24,6 +24,7 @@ _DEFAULT = BiLSTMConfig(
     clip_norm=2.0,
     average=0.0,
     dropout=0.2,
+    consistency=0.5,
     tag_weight=2.0,
     recombination=0.4,
     variants=0.15,
@@ -38,6 +39,7 @@ FOR_STUDENTS = {
     "word_dropout": 0.15,
     "char_dropout": 0.02,
     "variants": 0.1,
+    "consistency": 0.0,
 }
 
 # Appendix C of Yu & Vu.
@@ -99,6 +101,7 @@ PRESETS: dict[str, Config] = {
         weight_decay=0.3,
         dropout=0.33,
         transformer_dropout=0.4,
+        consistency=0.0,
         tag_weight=1.0,
         recombination=0.0,
         variants=0.08,

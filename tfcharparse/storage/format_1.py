@@ -23,7 +23,8 @@ def upgraded(content: dict[str, Any]) -> dict[str, Any]:
     """A manifest in today's shape, with the values that give version 1's behaviour."""
     unfolded = {"folding": False, "fold_case": False}
     # The earliest models have no tag_weight.
-    config = {"tag_weight": 1.0, **content["config"], **unfolded, "variants": 0.0, "revision_margin": 1.0}
+    config = {"tag_weight": 1.0, **content["config"], **unfolded}
+    config |= {"variants": 0.0, "revision_margin": 1.0, "consistency": 0.0}
     if config.get("transformer"):
         config["representations"] = [*config["representations"], "transformer"]
     known = {**content["vocabularies"], **unfolded, "dotless_i": False, "unique_labels": [], "fixed_labels": {}}

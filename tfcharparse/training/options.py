@@ -13,6 +13,7 @@ from tfcharparse.errors import InputError
 from tfcharparse.files import PathLike
 from tfcharparse.models.config import Config
 from tfcharparse.models.presets import FOR_STUDENTS, PRESETS
+from tfcharparse.storage.names import locate
 from tfcharparse.treebank.sentence import Sentence
 
 Trees = PathLike | Iterable[PathLike] | Iterable[Sentence]
@@ -57,9 +58,6 @@ class Options:
     data_dir: PathLike | None = None
 
     def __post_init__(self) -> None:
-        for name in ("init_from", "teacher", "vectors"):
-            if isinstance(path := getattr(self, name), str | os.PathLike):
-                setattr(self, name, Path(path))
         if sum([self.train is not None, bool(self.dataset), bool(self.ud), self.demo]) != 1:
             raise InputError("give one of --train, --dataset, --ud and --demo")
         for one, other in _RIVALS:
@@ -72,6 +70,9 @@ class Options:
             raise InputError("--input is the format of --unlabelled: tokens or text")
         if not 0 <= self.seed < 2**31:
             raise InputError(f"--seed must be from 0 to {2**31 - 1}")
+        for name in ("init_from", "teacher", "vectors"):
+            if isinstance(path := getattr(self, name), str | os.PathLike):
+                setattr(self, name, Path(path) if name == "vectors" else locate(path))
         if not self.init_from:
             self.config(None)
             self.own_teacher()
@@ -139,9 +140,12 @@ class Options:
         else:
             defaults = FOR_STUDENTS if self.is_distilled and self._preset().predicts_tags else {}
             config = self._preset().updated({**defaults, **self._settings(False)})
-        if self.subwords:
+        # A run that trains a teacher has its transformer at hand, so the student gets that one's subwords.
+        teacher = self._settings(True)
+        if self.subwords or (self._trains_teacher and "representations" not in self.settings):
             names = [*config.as_dict()["representations"], "subwords"]
-            config = config.updated({**self._settings(False), "representations": names})
+            source = {"subword_source": teacher["transformer"]} if teacher.get("transformer") else {}
+            config = config.updated({**source, **self._settings(False), "representations": names})
         used = {"unlabelled"} if self.is_distilled or config.tokenizer or config.lemmatizer else set()
         for part in config.representations if start is None else ():
             used |= part.uses(self)

@@ -12,8 +12,8 @@ from tfcharparse.models.scorers.joint import steps_for
 from tfcharparse.training.options import Options
 
 BYTES_PER_WORD = 7  # spaces would not do for every script
-# Words a second on two cores, with the presets' sizes.
-TEACHER_PACE, LABELLING_PACE, STUDENT_PACE = 3000, 600, 12_000
+# Words a second on two Zen 3 cores, with the presets' sizes.
+TEACHER_PACE, LABELLING_PACE, STUDENT_PACE = 2300, 600, 11_000
 logger = logging.getLogger(__name__)
 
 
@@ -45,7 +45,7 @@ def announce_distillation(options: Options, teacher: Config | None, student: Con
     slowness = 2 / min(2, usable_cores())
     minutes = {stage: math.ceil(slowness * seconds / 60) for stage, seconds in stages.items() if seconds}
     parts = ", ".join(f"{count} to {stage}" for stage, count in minutes.items())
-    logger.info("this takes about %d minutes: %s", sum(minutes.values()), parts)
+    logger.info("the whole run takes about %d minutes: %s", sum(minutes.values()), parts)
 
 
 def _words_seen(config: Config, words: float) -> float:

@@ -9,8 +9,8 @@ from tfcharparse.layers.head_selection import HeadSelection
 from tfcharparse.layers.tag_embedding import TagEmbedding
 from tfcharparse.models.config import BiLSTMConfig
 from tfcharparse.models.scorer import Scorer, Tensors, dense
+from tfcharparse.models.scorers.bilstm_loss import IMPOSSIBLE, Predictions, cross_entropy, disagreement
 from tfcharparse.models.scorers.joint import JointScorer
-from tfcharparse.models.tags import misfits
 from tfcharparse.models.vocabularies import Vocabularies
 from tfcharparse.models.words import WordEncoder
 from tfcharparse.ops import pad_rows
@@ -94,11 +94,12 @@ class BiLSTMScorer(JointScorer[BiLSTMConfig]):
         """Strings and varying shapes end at the word vectors; from there on, XLA compiles the step."""
         weights = self.trainable_weights
         with tf.GradientTape() as tape:
-            vectors = tf.gather(self._word_table(batch["words"], training=True), batch["tokens"])
+            passes = range(2 if self.settings.consistency else 1)
+            vectors = [tf.gather(self._word_table(batch["words"], training=True), batch["tokens"]) for _ in passes]
             tags = self.tag_embedding(batch["tag_candidates"])
 
         @tf.function(jit_compile=self.uses_xla, autograph=False)
-        def above_words(inputs: tuple[tf.Tensor, tf.Tensor], batch: Tensors) -> tuple:
+        def above_words(inputs: tuple[list[tf.Tensor], tf.Tensor], batch: Tensors) -> tuple:
             with tf.GradientTape() as tape:
                 tape.watch(inputs)
                 loss = self._loss(*inputs, batch)
@@ -108,34 +109,28 @@ class BiLSTMScorer(JointScorer[BiLSTMConfig]):
         lower = tape.gradient((vectors, tags), weights, upstream)
         return loss, [high if low is None else low for low, high in zip(lower, upper, strict=True)]
 
-    def _loss(self, vectors: tf.Tensor, tag_embeddings: tf.Tensor, batch: Tensors) -> tf.Tensor:
+    def _loss(self, vectors: list[tf.Tensor], tag_embeddings: tf.Tensor, batch: Tensors) -> tf.Tensor:
+        """`vectors` has an entry for each pass over the batch."""
+        passes, tag_weight = [self._predict(own, tag_embeddings, batch) for own in vectors], self.settings.tag_weight
+        loss = sum(cross_entropy(found, batch, self.tag_set.cells, tag_weight) for found in passes) / len(passes)
+        if self.settings.consistency:
+            loss += self.settings.consistency * disagreement(passes[0], passes[1], batch, tag_weight)
+        return loss
+
+    def _predict(self, vectors: tf.Tensor, tag_embeddings: tf.Tensor, batch: Tensors) -> Predictions:
         grid = batch["sentences"]
         layers = [self.drop(self._tokens(vectors, batch.get("context"), training=True), training=True)]
         for lstm in self.lstms:
             inputs = tf.reshape(layers[-1], [tf.shape(grid)[0], tf.shape(grid)[1], layers[-1].shape[1]])
             layers.append(self.drop(tf.reshape(lstm(inputs, grid), [-1, 2 * lstm.units]), training=True))
-        states, heads = layers[-1], batch["heads"]
-
-        logits = self._action_logits(self._slot_table(states), batch["slots"], training=True)
-        # A padding step has no legal action.
-        actions = _cross_entropy(tf.where(batch["legal"], logits, -1e4), batch["actions"])
-        actions *= tf.cast(tf.reduce_any(batch["legal"], 1), tf.float32)
-        choices, chances = tf.unstack(batch["choices"], 3, 1), tf.unstack(batch["chances"], 3, 1)
-        cells = tf.range(tf.size(heads))[:, None]
-        columns, within = HeadSelection.column(cells, cells + choices[0])
-        scores = self.head_selection(states, tf.reshape(grid, [-1]))
-        selection = _expected_loss(scores, columns, tf.where(within, chances[0], 0.0))
-        labels = _expected_loss(tf.nn.log_softmax(self._label_logits(states, heads, True)), choices[1], chances[1])
-        scores = tf.nn.log_softmax(self._tag_logits(layers, tag_embeddings) + batch["tag_offsets"])
-        tags = _expected_loss(scores, choices[2], chances[2]) + self._tag_loss(scores, batch)
-        is_word = tf.cast(batch["tokens"] > 1, tf.float32)
-        per_word = labels + self.settings.tag_weight * tags + selection
-        return (tf.reduce_sum(actions) + tf.reduce_sum(per_word * is_word)) / tf.reduce_sum(is_word)
-
-    def _tag_loss(self, scores: tf.Tensor, batch: Tensors) -> tf.Tensor:
-        """Every tag that agrees with a word's known cells counts as right."""
-        misfit = misfits(batch["tag_cells"], tf.gather(self.tag_set.cells, batch["tag_candidates"]))
-        return -tf.math.log(tf.reduce_sum(tf.where(misfit == 0, tf.exp(scores), 0.0), 1) + 1e-30)
+        states = layers[-1]
+        actions = self._action_logits(self._slot_table(states), batch["slots"], training=True)
+        return Predictions(
+            actions=tf.nn.log_softmax(tf.where(batch["legal"], actions, IMPOSSIBLE)),
+            heads=self.head_selection(states, tf.reshape(grid, [-1])),
+            labels=tf.nn.log_softmax(self._label_logits(states, batch["heads"], training=True)),
+            tags=tf.nn.log_softmax(self._tag_logits(layers, tag_embeddings) + batch["tag_offsets"]),
+        )
 
     def tables(self) -> Tensors:
         return {"tag_embeddings": self.tag_embedding(tf.range(len(self.known.tags)))}
@@ -165,15 +160,6 @@ class BiLSTMScorer(JointScorer[BiLSTMConfig]):
 
     def label_logits(self, encoded: Tensors, heads: tf.Tensor) -> tf.Tensor:
         return self._label_logits(encoded["states"], heads)
-
-
-def _cross_entropy(logits: tf.Tensor, gold: tf.Tensor) -> tf.Tensor:
-    return -tf.reduce_sum(tf.one_hot(gold, tf.shape(logits)[1]) * tf.nn.log_softmax(logits), 1)
-
-
-def _expected_loss(scores: tf.Tensor, choices: tf.Tensor, chances: tf.Tensor) -> tf.Tensor:
-    """The cross-entropy of log-probabilities [cells, classes] with a few `choices` that have these `chances`."""
-    return -tf.reduce_sum(chances * tf.gather(scores, choices, batch_dims=1), 1)
 
 
 SCORER = BiLSTMScorer
