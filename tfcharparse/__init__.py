@@ -40,6 +40,8 @@ __all__ = [
 def load(path: PathLike, *, workers: int | None = None, batch_size: int | None = None) -> "Parser":
     """Opens a model folder, an export, or the newest export in a folder of numbered versions.
 
+    `path` may also be an installed model's name or language, such as "hu", or "hf://user/name".
+
     Args:
         workers: Batches parsed at once; by default one for each core that this process may use.
         batch_size: The most sentences in a batch.

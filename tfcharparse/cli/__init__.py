@@ -11,13 +11,13 @@ from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import tfcharparse
-from tfcharparse.cli import analyze, corpus, evaluate, export, info, parse, serve, train, view
+from tfcharparse.cli import analyze, corpus, evaluate, export, info, models, package, parse, serve, train, view
 from tfcharparse.errors import Error
 from tfcharparse.printable import visible, visible_lines
 
 COMMANDS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (train, parse, corpus, view, evaluate, analyze, info, export, serve)
+    for module in (train, parse, corpus, view, evaluate, analyze, info, models, package, export, serve)
 }
 
 

@@ -28,7 +28,7 @@ _ARGUMENTS: dict[str, dict] = {
     "system": {"help": "a parsed file, or a model to parse GOLD with"},
     "baseline": {"help": "likewise"},
     "baseline?": {"nargs": "?", "help": "likewise, to show the gain over it"},
-    "model": {"type": Path},
+    "model": {},
     "words": {"nargs": "+"},
     "--train": {"nargs": "+", "required": True, "metavar": "FILE", "help": "whose words are in the vocabulary"},
     "--count": {"type": positive, "metavar": "N", "help": "words to show"},
@@ -68,8 +68,9 @@ def _of_vectors(gold: list[Sentence], options: argparse.Namespace) -> "Report":
     start_tensorflow(with_keras=True)
     from tfcharparse.analysis.vectors import neighbours, word_map
     from tfcharparse.storage.folder import load_model
+    from tfcharparse.storage.names import locate
 
-    encoder = load_model(options.model).scorer.words
+    encoder = load_model(locate(options.model)).scorer.words
     if options.analysis == "vectors":
         return word_map(gold, encoder, options.count or 1000)
     return neighbours(gold, encoder, options.words, options.count or 10)

@@ -6,6 +6,7 @@ import logging
 from tfcharparse.cli.common import add_confidence, add_encoding, add_text_options, text_options
 from tfcharparse.errors import InputError
 from tfcharparse.storage.manifest import EXPORT_MANIFEST, find_export, read_manifest, require_tokenizer
+from tfcharparse.storage.names import HUB, locate
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +26,8 @@ def run(options: argparse.Namespace) -> None:
     options.text_options = text_options(options)
     if options.passed_on and not options.passed_on[0].startswith("--"):
         raise InputError("give one PATTERN, in quotes so that the shell leaves it alone")
-    if "://" not in options.model:
+    if "://" not in options.model.removeprefix(HUB):
+        options.model = str(locate(options.model))
         manifest = read_manifest(find_export(options.model) / EXPORT_MANIFEST)
         if options.input in ("text", "jsonl"):
             require_tokenizer(manifest["reads_text"])

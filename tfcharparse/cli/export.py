@@ -7,7 +7,7 @@ from tfcharparse.cli.common import start_tensorflow
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL")
+    parser.add_argument("model", metavar="MODEL")
     parser.add_argument("base", type=Path, metavar="BASE", help="gets BASE/1, then BASE/2, ...")
 
 

@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", required=True, type=Path, metavar="MODEL", help="the model folder to write")
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--preset", choices=PRESETS, metavar="NAME", help=", ".join(PRESETS))
-    start.add_argument("--init-from", type=Path, metavar="MODEL", help="fine-tune this model")
+    start.add_argument("--init-from", metavar="MODEL", help="fine-tune this model")
     parser.add_argument("--subwords", action="store_true", help="add vectors from XLM-R, which is downloaded")
     parser.add_argument("--new-scheme", action="store_true", help="with --init-from: the old labels no longer apply")
     parser.add_argument("--set", action="append", type=setting, default=[], metavar="KEY=VALUE", help="repeatable")
@@ -34,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="files, folders or tfds://wikipedia/LANGUAGE: a teacher labels it, and the model learns from that too",
     )
     teacher = parser.add_mutually_exclusive_group()
-    teacher.add_argument("--teacher", type=Path, metavar="MODEL", help="default: one is trained, on XLM-R")
+    teacher.add_argument("--teacher", metavar="MODEL", help="default: one is trained, on XLM-R")
     teacher.add_argument("--no-teacher", action="store_true", help="learn only abbreviations and stems from the text")
     parser.add_argument(
         "--text-words", type=int, metavar="N", help="to label (default: all, or a million of a dataset)"

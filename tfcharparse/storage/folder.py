@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from google.protobuf.message import DecodeError
+from tensorflow.core.framework.tensor_pb2 import TensorProto
 from tensorflow.core.protobuf import saved_model_pb2
 
 from tfcharparse.errors import ModelError
@@ -53,6 +54,8 @@ def write_model(
     config = scorer.settings.as_dict()
     content = {"scorer": config.pop("scorer"), "config": config, "vocabularies": scorer.known.as_dict()}
     content |= {name: vars(part.known) for name, part in vars(pipeline).items() if part not in (None, scorer)}
+    if pipeline.lemmatizer is not None:
+        content["lemmatizer"] = {**content["lemmatizer"], "evidence": pipeline.lemmatizer.evidence.name}
     content["checksums"] = {f"{SAVED_MODEL}/{name}": value for name, value in sums.items()}
     written = [path.relative_to(folder).as_posix() for path in sorted(folder.rglob("*")) if path.is_file()]
     content["files"] = [MODEL_MANIFEST, *written, *other_files]
@@ -69,6 +72,10 @@ def load_model(folder: Path) -> Pipeline:
     """A model folder of any format version, ready to be trained further."""
     content = _read(folder)
     verify(folder, content)
+    with _reading(folder):
+        constants = _constants(folder / SAVED_MODEL) if content["format_version"] > 1 else {}
+        if isinstance(name := content.get("lemmatizer", {}).get("evidence"), str):
+            content["lemmatizer"]["evidence"] = tf.make_ndarray(constants[name])[:-1].tolist()
     with _reading(folder / MODEL_MANIFEST):
         known = Vocabularies.from_dict(content["vocabularies"])
         spelling = spelling_of(known)
@@ -86,7 +93,7 @@ def load_model(folder: Path) -> Pipeline:
         if content["format_version"] == 1:
             format_1.load_weights(pipeline, folder)
         else:
-            _load_weights(pipeline, folder / SAVED_MODEL)
+            _load_weights(pipeline, constants, folder / SAVED_MODEL)
     return pipeline
 
 
@@ -102,14 +109,18 @@ def _config(content: Mapping[str, Any]) -> Config:
     return scorer_type(content["scorer"]).config_type.from_dict({**content["config"], "scorer": content["scorer"]})
 
 
-def _load_weights(pipeline: Pipeline, export: Path) -> None:
-    """Each is a named constant of the graph or, if it is too large for that, a variable."""
+def _constants(export: Path) -> dict[str, TensorProto]:
     graph = saved_model_pb2.SavedModel.FromString((export / "saved_model.pb").read_bytes()).meta_graphs[0].graph_def
-    nodes = {node.name.rpartition("/")[2]: node for function in graph.library.function for node in function.node_def}
+    nodes = (node for function in graph.library.function for node in function.node_def if node.op == "Const")
+    return {node.name.rpartition("/")[2]: node.attr["value"].tensor for node in nodes}
+
+
+def _load_weights(pipeline: Pipeline, constants: Mapping[str, TensorProto], export: Path) -> None:
+    """Each is a named constant of the graph or, if it is too large for that, a variable."""
     for name, weight in pipeline.weights().items():
         value: np.ndarray
-        if WEIGHT_PREFIX + name in nodes:
-            value = tf.make_ndarray(nodes[WEIGHT_PREFIX + name].attr["value"].tensor)
+        if WEIGHT_PREFIX + name in constants:
+            value = tf.make_ndarray(constants[WEIGHT_PREFIX + name])
         else:
             value = tf.train.load_variable(
                 str(export / "variables/variables"), f"resources/{name}/.ATTRIBUTES/VARIABLE_VALUE"

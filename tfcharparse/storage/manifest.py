@@ -6,6 +6,7 @@ from typing import Any
 
 from tfcharparse.errors import InputError, ModelError
 from tfcharparse.files import PathLike, digest
+from tfcharparse.storage.names import locate
 
 FORMAT_VERSION = 2
 MODEL_MANIFEST = "model.json"
@@ -56,7 +57,7 @@ def versions(base: Path) -> list[int]:
 
 def find_export(path: PathLike) -> Path:
     """The SavedModel of a model folder, of an export, or of a folder of numbered exports."""
-    folder = Path(path)
+    folder = locate(path)
     for candidate in (folder, folder / SAVED_MODEL, *(folder / str(newest) for newest in versions(folder)[-1:])):
         if (candidate / EXPORT_MANIFEST).is_file():
             return candidate

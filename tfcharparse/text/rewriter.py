@@ -63,7 +63,7 @@ class Rewriter(keras.Model):
         self.dictionary = _Table(known.dictionary, missing=-1)
         self.lexicon = _Table(known.lexicon, missing=-1)
         self.support = _Table(known.support)
-        self.evidence = _Table(np.stack(np.divmod(np.array(known.evidence, np.int64), LEVELS**2), 1))
+        self.evidence = _Evidence(known.evidence)
         self.prefixes = Rules(known.prefixes, categories, LONGEST_PREFIX, from_end=False)
         self.suffixes = Rules(known.suffixes, categories, LONGEST_SUFFIX, from_end=True)
         self.feature_weights = self.add_weight((BUCKETS,), "zeros", name="feature_weights")
@@ -213,6 +213,20 @@ class _Table:
 
     def __call__(self, keys: tf.Tensor) -> tf.Tensor:
         return self.index(keys)
+
+
+class _Evidence:
+    """Looks up `Edits.evidence`. That is large, so a stored model has it only as the graph's constant `name`."""
+
+    def __init__(self, numbers: Sequence[int]) -> None:
+        self.name = f"evidence-{len(numbers)}"
+        self.numbers = np.append(np.array(numbers, np.int64), np.iinfo(np.int64).max)
+
+    def __call__(self, keys: tf.Tensor) -> tf.Tensor:
+        numbers, least = tf.constant(self.numbers, name=self.name), keys * LEVELS**2
+        place = tf.raw_ops.LowerBound(sorted_inputs=numbers[None], values=least[None])[0]
+        levels = tf.gather(numbers, place) - least
+        return tf.cast(tf.where(levels < LEVELS**2, levels, 0), tf.int32)
 
 
 def _buckets(attributes: dict[str, tf.Tensor], features: Sequence[str]) -> tf.Tensor:
