@@ -1,16 +1,19 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+SENTENCE = "A kíváncsi kutyák megugatták a fekete macskát."
 
 .PHONY: demo test test-fast test-install lint
 
-# Trains on the Turkish Web Treebank, scores its test set, exports the model and parses a sentence.
+# Parses a sentence with a ready model, then exports that model and parses the sentence through gRPC.
 demo: $(VENV)/demo.installed
-	$(BIN)/tfcharparse train --demo --set effort=8 --data-dir demo/data --output demo/model --resume
-	$(BIN)/tfcharparse parse demo/model demo/data/turkish_web/test.conllu -o demo/test.conllu
-	$(BIN)/tfcharparse evaluate demo/data/turkish_web/test.conllu demo/test.conllu
-	$(BIN)/tfcharparse export demo/model demo/export
-	echo "Çocuklar bahçede top oynuyor." | $(BIN)/tfcharparse parse demo/export --input text | $(BIN)/tfcharparse view
+	$(BIN)/uv pip install --quiet --no-deps --python $(BIN)/python models/*.whl
+	echo $(SENTENCE) | $(BIN)/tfcharparse parse hu --input text | $(BIN)/tfcharparse view
+	$(BIN)/tfcharparse export hu demo/export
+	: > demo/address
+	$(BIN)/tfcharparse serve demo/export --port 0 >> demo/address & trap "kill $$!" EXIT; \
+	until [ -s demo/address ]; do kill -0 $$! || exit 1; sleep 0.2; done; \
+	echo $(SENTENCE) | $(BIN)/tfcharparse parse --server "$$(awk '{print $$NF}' demo/address)" --input text
 
 test: $(VENV)/test.installed
 	$(BIN)/pytest -n 2 --dist worksteal

@@ -74,6 +74,7 @@ def test_examples_run(page, toy, gold, bilstm_model, brief_training, tmp_path, m
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{BIN}{os.pathsep}{os.environ['PATH']}")
     shutil.copytree(bilstm_model, "model")
+    os.symlink("model", "hu")  # a path wins over a ready model's name
     shutil.copytree(ROOT / "datasets/spmrl_oracle/dummy_data", "SPMRL")
     os.symlink(ROOT / "datasets/spmrl_oracle", "spmrl_oracle")
     for name in ("train", "dev", "test", "other", "parsed", "baseline"):

@@ -161,7 +161,7 @@ class BiLSTMConfig(Config):
     revision_margin: float = 1.0
     batch_words: int = 768
     effort: float = 20.0
-    distilled_effort: float = 20.0
+    distilled_effort: float = 10.0
     distilled_dropout: float = 0.1
 
     def for_distillation(self) -> Self:

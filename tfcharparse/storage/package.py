@@ -2,25 +2,30 @@
 
 import base64
 import hashlib
+import io
 import re
 import tempfile
 import zipfile
 from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from tfcharparse.errors import InputError
 from tfcharparse.files import PathLike, staged
+from tfcharparse.models.pipeline import Pipeline
 from tfcharparse.models.words import ContextEncoder
 from tfcharparse.storage.card import CARD, model_card
 from tfcharparse.storage.folder import load_model, write_model
 from tfcharparse.storage.manifest import EXPORT_MANIFEST, find_export, read_manifest
 from tfcharparse.storage.names import ENTRY_POINTS, locate
 
-# The least steps to a standard deviation, when weights are rounded. Embeddings are most of a model, and bear noise.
-KERNEL_STEPS, EMBEDDING_STEPS = 8, 3
+WANTED_BYTES = 7_000_000
+# Ways to round, finest first: the least steps to a standard deviation of a kernel, and of a table of embeddings.
+# Tables are most of a model, and bear more noise.
+PRECISIONS = ((64, 8), (24, 4), (8, 3))
 LEAST_ROUNDED = 2000  # numbers in a weight; a smaller one takes no room
 LEAST_TABLE_ROWS = 5000
 WHEEL = "Wheel-Version: 1.0\nGenerator: tfcharparse\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -40,15 +45,30 @@ def package(model: PathLike, name: str, output: PathLike, *, version: str = "1.0
     source = locate(model)
     pipeline = load_model(source)
     info = read_manifest(find_export(source) / EXPORT_MANIFEST).get("info", {})
-    for weight in pipeline.weights().values():
-        is_table = len(weight.shape) == 2 and weight.shape[0] > LEAST_TABLE_ROWS
-        weight.assign(_rounded(weight.numpy(), EMBEDDING_STEPS if is_table else KERNEL_STEPS))
+    texts = _metadata(name, module, version, info, notes)
+    exact = [(weight, weight.numpy()) for weight in pipeline.weights().values()]
+    for kernel_steps, table_steps in PRECISIONS:
+        for weight, values in exact:
+            is_table = values.ndim == 2 and len(values) > LEAST_TABLE_ROWS
+            weight.assign(_rounded(values, table_steps if is_table else kernel_steps))
+        content = _zipped(_model_files(pipeline, module, info) | texts, f"{module}-{version}.dist-info/RECORD")
+        if len(content) <= WANTED_BYTES:
+            break
+    wheel.parent.mkdir(parents=True, exist_ok=True)
+    with staged(wheel) as scratch:
+        scratch.write_bytes(content)
+    return wheel
+
+
+def _model_files(pipeline: Pipeline, module: str, info: Mapping[str, Any]) -> dict[str, bytes]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_model(pipeline, ContextEncoder(pipeline.scorer.settings), folder, info)
         paths = [path for path in sorted(folder.rglob("*")) if path.is_file()]
-        files = {f"{module}/{path.relative_to(folder).as_posix()}": path.read_bytes() for path in paths}
+        return {f"{module}/{path.relative_to(folder).as_posix()}": path.read_bytes() for path in paths}
 
+
+def _metadata(name: str, module: str, version: str, info: Mapping[str, Any], notes: str) -> dict[str, bytes]:
     card, about = model_card(name, info, notes), f"{module}-{version}.dist-info"
     headers = {
         "Metadata-Version": "2.1",
@@ -65,9 +85,7 @@ def package(model: PathLike, name: str, output: PathLike, *, version: str = "1.0
         f"{about}/WHEEL": WHEEL,
         f"{about}/entry_points.txt": f"[{ENTRY_POINTS}]\n{name} = {module}\n",
     }
-    wheel.parent.mkdir(parents=True, exist_ok=True)
-    _write_wheel(wheel, files | {path: text.encode() for path, text in texts.items()}, f"{about}/RECORD")
-    return wheel
+    return {path: text.encode() for path, text in texts.items()}
 
 
 def _rounded(values: np.ndarray, steps: int) -> np.ndarray:
@@ -79,13 +97,17 @@ def _rounded(values: np.ndarray, steps: int) -> np.ndarray:
     return np.asarray(np.rint(values / step).clip(-largest, largest) * step + 0.0, values.dtype)  # -0 becomes 0
 
 
-def _write_wheel(path: Path, files: Mapping[str, bytes], record: str) -> None:
+def _zipped(files: Mapping[str, bytes], record: str) -> bytes:
+    """With the file `record`, which lists the others."""
+
     def checksum(content: bytes) -> str:
         return base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip("=")
 
     rows = [f"{name},sha256={checksum(content)},{len(content)}\n" for name, content in files.items()]
-    with staged(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in {**files, record: "".join([*rows, f"{record},,\n"]).encode()}.items():
             entry = zipfile.ZipInfo(name)
             entry.external_attr = 0o100644 << 16  # a file that everyone may read
             archive.writestr(entry, content, zipfile.ZIP_DEFLATED, 9)
+    return buffer.getvalue()

@@ -1,0 +1,56 @@
+"""The wheels in models/, installed away from the checkout."""
+
+import shutil
+import subprocess
+
+import pytest
+
+import tfcharparse
+from benchmarks import tf_serving
+from tests.helpers import BIN, ROOT, install, trees
+from tfcharparse.files import digest
+from tfcharparse.serving import export
+
+pytestmark = pytest.mark.slow
+WHEELS = sorted((ROOT / "models").glob("*.whl"))
+# A sentence in each language, with each word's head and label.
+PARSES = {
+    "hu": (
+        "A kíváncsi kutyák megugatták a fekete macskát.",
+        "3/det 3/amod:att 4/nsubj 0/root 7/det 7/amod:att 4/obj 4/punct",
+    ),
+    "tr": ("Küçük çocuk bahçede kırmızı topu buldu.", "2/amod 6/nsubj 6/obl 5/amod 6/obj 0/root 6/punct"),
+}
+
+
+@pytest.fixture(scope="module")
+def parsed(tmp_path_factory):
+    site = tmp_path_factory.mktemp("site")
+    install(WHEELS, site)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(site)
+        patch.chdir(site)
+        yield {language: tfcharparse.load(language).parse_text(text) for language, (text, _) in PARSES.items()}
+
+
+def test_each_wheel_is_small_and_has_its_checksum_and_its_sentence():
+    sums = "".join(f"{digest(wheel)}  {wheel.name}\n" for wheel in WHEELS)
+    assert (ROOT / "models/SHA256SUMS").read_text() == sums
+    assert max(wheel.stat().st_size for wheel in WHEELS) <= 7_000_000
+    assert [wheel.name.split("_")[2] for wheel in WHEELS] == sorted(PARSES)
+
+
+@pytest.mark.parametrize("language", PARSES)
+def test_a_sentence_is_parsed_right_and_is_valid_ud(language, parsed, tmp_path):
+    [sentence] = parsed[language]
+    assert " ".join(f"{word.head}/{word.label}" for word in sentence) == PARSES[language][1]
+    tfcharparse.write_conll([sentence], tmp_path / "parsed.conllu")
+    subprocess.run([BIN / "udvalidate", "--lang", "ud", "--level", "2", tmp_path / "parsed.conllu"], check=True)
+
+
+@pytest.mark.skipif(not shutil.which(tf_serving.BINARY), reason="tensorflow_model_server is not on the PATH")
+def test_tf_serving_gives_the_same_trees(parsed, tmp_path):
+    with tf_serving.running({language: export(language, tmp_path / language).parent for language in PARSES}) as server:
+        for language, (text, _) in PARSES.items():
+            with tfcharparse.connect(server.address, model=language) as parser:
+                assert trees(parser.parse_text(text)) == trees(parsed[language])
