@@ -1,5 +1,6 @@
 """A pretrained BERT or XLM-RoBERTa, read through KerasHub: its pieces and its weights, as plain arrays."""
 
+import gc
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -46,6 +47,7 @@ class Backbone:
 def load_backbone(source: str) -> Backbone:
     """`source` is an hf:// name, a KerasHub preset name or a folder."""
     hub = require("keras_hub", "transformer")
+    gc.collect()  # Keras models are cycles, so an earlier one's gigabyte may still be held
     try:
         model = hub.models.Backbone.from_preset(source)
         if isinstance(model, hub.models.XLMRobertaBackbone):
@@ -60,7 +62,7 @@ def load_backbone(source: str) -> Backbone:
         raise ModelError(f"{source}: cannot load the transformer: {str(error).strip().splitlines()[0]}") from None
     return Backbone(
         pieces,
-        model.token_embedding.embeddings.numpy(),
+        np.asarray(tf.convert_to_tensor(model.token_embedding.embeddings)),  # not a copy
         np.array(positions),
         {weight.name: weight.numpy() for weight in model.embeddings_layer_norm.weights},
         [{"/".join(w.path.split("/")[-2:]): w.numpy() for w in layer.weights} for layer in model.transformer_layers],
