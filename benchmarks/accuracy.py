@@ -21,6 +21,7 @@ from tfcharparse.storage.manifest import EXPORT_MANIFEST, find_export, read_mani
 GRID = [
     *(f"default/{name}" for name in "hu_szeged tr_imst sv_lines fr_sequoia ko_gsd eu_bdt en_partut zh_gsd".split()),
     *(f"{run}/{name}" for run in ("fast", "subwords", "accurate", "distilled") for name in ("hu_szeged", "tr_imst")),
+    "distilled/fr_sequoia",
     "yu2017-cnn/hu_szeged",
 ]
 COLUMNS = {"UPOS": 2, "UFeats": 2, "Lemmas": 2, "UAS": 2, "LAS": 2, "ECE": 3, "AUROC": 3, **COST}

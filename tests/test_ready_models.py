@@ -15,6 +15,7 @@ pytestmark = pytest.mark.slow
 WHEELS = sorted((ROOT / "models").glob("*.whl"))
 # A sentence in each language, with each word's head and label.
 PARSES = {
+    "fr": ("L’enfant parle au voisin.", "2/det 3/nsubj 0/root 6/case 6/det 3/obl:arg 3/punct"),
     "hu": (
         "A kíváncsi kutyák megugatták a fekete macskát.",
         "3/det 3/amod:att 4/nsubj 0/root 7/det 7/amod:att 4/obj 4/punct",

@@ -1,8 +1,8 @@
 """A pretrained BERT or XLM-RoBERTa, read through KerasHub: its pieces and its weights, as plain arrays."""
 
-import gc
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -44,10 +44,10 @@ class Backbone:
     epsilon: float
 
 
+@lru_cache(maxsize=1)  # a teacher and its student share it, and loading takes two gigabytes more than keeping
 def load_backbone(source: str) -> Backbone:
     """`source` is an hf:// name, a KerasHub preset name or a folder."""
     hub = require("keras_hub", "transformer")
-    gc.collect()  # Keras models are cycles, so an earlier one's gigabyte may still be held
     try:
         model = hub.models.Backbone.from_preset(source)
         if isinstance(model, hub.models.XLMRobertaBackbone):

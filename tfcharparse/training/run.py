@@ -9,6 +9,7 @@ import keras
 
 from tfcharparse.errors import InputError
 from tfcharparse.files import digest
+from tfcharparse.models.backbone import load_backbone
 from tfcharparse.models.config import Config
 from tfcharparse.models.pipeline import Pipeline
 from tfcharparse.models.words import ContextEncoder
@@ -91,6 +92,8 @@ class Stages:
         examples = gold + [example for part in parts if silver for example in silver.examples(part)]
         keras.utils.set_random_seed(seed)
         pipeline = initial_pipeline(examples, config, options, start)
+        if name == "model":
+            load_backbone.cache_clear()
         usage = read_usage(pipeline, options)
         scorer = pipeline.scorer
         plan = schedule(scorer, examples, options, start.scorer if start else None)
