@@ -93,7 +93,7 @@ class TextRun:
         """Each document comes in parts. All that was read is answered before the next part after a pause."""
         running: deque[Future[list[Parsed]]] = deque()
         for batch, is_awaited in self._batches(documents):
-            shares = self._shares(batch) if is_awaited else [batch]
+            shares = self._shares(batch) if is_awaited or not running else [batch]
             if is_awaited and not running and len(shares) == 1:
                 yield from self._parse_batch(batch)  # a worker would only add delay
                 continue
@@ -119,7 +119,7 @@ class TextRun:
         yield batch, True
 
     def _shares(self, batch: Batch) -> list[Batch]:
-        """A batch after which no other comes soon is divided, or all workers but one would be idle."""
+        """The first and the last batch are divided, or a short text would leave all workers but one idle."""
         size = max(SHARED_CHARACTERS, -(-sum(len(piece.text) for _, piece in batch) // self.workers))
         shares: list[Batch] = [[]]
         filled = 0
