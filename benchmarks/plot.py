@@ -19,7 +19,7 @@ def main() -> None:
             point = row["words/s"] / 1000, row["LAS"]
             panel.scatter(*point, color="gray" if name.startswith(("spaCy", "UDPipe")) else "tab:blue")
             panel.annotate(name, point, xytext=(6, -3), textcoords="offset points")
-        panel.margins(0.15)
+        panel.margins(0.25)
         panel.set(title=path.stem, xlabel="thousand words a second, one core", ylabel="test LAS", xlim=(0, None))
     figure.tight_layout()
     figure.savefig(options.output, dpi=100)

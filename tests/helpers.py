@@ -152,5 +152,5 @@ def command(*arguments, **options):
 
 
 def install(wheels, site):
-    options = ["--quiet", "--no-index", "--no-deps", "--python", BIN / "python", "--target", site]
+    options = ["--quiet", "--no-cache", "--no-index", "--no-deps", "--python", BIN / "python", "--target", site]
     subprocess.run([BIN / "uv", "pip", "install", *options, *wheels], check=True)

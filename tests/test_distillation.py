@@ -11,7 +11,7 @@ from tfcharparse import InputError, evaluate, write_conll
 from tfcharparse.models.presets import PRESETS
 from tfcharparse.models.words import ContextEncoder
 from tfcharparse.storage.folder import load_model
-from tfcharparse.training import Options, fit, mix, teach
+from tfcharparse.training import Options, fit, mix, outlook, teach
 from tfcharparse.training.sentences import sentences_of, worthwhile
 from tfcharparse.training.silver import Silver
 from tfcharparse.training.workspace import Workspace
@@ -181,6 +181,15 @@ def test_which_runs_train_a_teacher_and_whose_settings_are_whose():
     assert student["subword_source"] == "mine"
     for more in ({"teacher": "."}, {"settings": {"representations": "char_cnn,lookup"}}):
         assert options_for("text", **more).config(None).as_dict()["representations"] == ("char_cnn", "lookup")
+
+
+def test_fine_tuning_announces_no_download_for_subwords_that_it_has(monkeypatch):
+    said, config = [], options_for("text").config(None)
+    monkeypatch.setattr(outlook.logger, "info", lambda *message: said.append(message))
+    outlook.announce_downloads(options_for(None, init_from="."), [config])
+    assert not said
+    outlook.announce_downloads(options_for(None), [config])
+    assert len(said) == 1
 
 
 @pytest.mark.slow

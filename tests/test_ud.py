@@ -26,7 +26,7 @@ def test_several_training_files_and_no_dev_file_are_downloaded_once(mirror, down
     assert cli("train", "--ud", "hu", *mirror, *options) == 0
     log = capfd.readouterr().err
     assert "holding out 5 training sentences" in log
-    assert "training on 45 sentences" in log
+    assert "training the model on 45 sentences" in log
     assert "GET /UD_Hungarian-Szeged" in log
     train, dev = download("UD_Hungarian-Szeged")
     assert ([path.name for path in train], dev) == (["x-ud-train-a.conllu", "x-ud-train-b.conllu"], [])

@@ -11,7 +11,7 @@ from tfcharparse.storage.manifest import EXPORT_MANIFEST, find_export, read_mani
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a model folder or an export")
+    parser.add_argument("model", metavar="MODEL", help="a model folder, an export or a name")
     parser.add_argument("--json", action="store_true", help="print JSON, as `parser.info` gives it")
 
 

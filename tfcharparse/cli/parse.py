@@ -27,7 +27,9 @@ logger = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", nargs="?", metavar="MODEL", help="a model folder or an export; omit with --server")
+    parser.add_argument(
+        "model", nargs="?", metavar="MODEL", help="a model folder, an export or a name; omit with --server"
+    )
     parser.add_argument("file", nargs="?", metavar="FILE", help="default: standard input")
     parser.add_argument("--input", choices=["conllu", "tokens", "text"], default="conllu", help="default: conllu")
     add_text_options(parser)

@@ -18,7 +18,9 @@ logger = logging.getLogger(__name__)
 
 
 def announce_downloads(options: Options, configs: list[Config]) -> None:
-    sources = {part.source for config in configs for part in config.representations}
+    parts = [part for config in configs for part in config.representations]
+    # A model that is fine-tuned has its subwords already.
+    sources = {part.source for part in parts if part.is_contextual or not options.init_from}
     for source in sorted(source for source in sources if source and source.startswith("hf://")):
         logger.info("will download %s%s, unless it is in the cache", source, " (1.1 GB)" if source == XLM_R else "")
     for text in options.texts:
