@@ -44,6 +44,7 @@ def package(model: PathLike, name: str, output: PathLike, *, version: str = "1.0
 
     source = locate(model)
     pipeline = load_model(source)
+    context = ContextEncoder(pipeline.scorer.settings)
     info = read_manifest(find_export(source) / EXPORT_MANIFEST).get("info", {})
     texts = _metadata(name, module, version, info, notes)
     exact = [(weight, weight.numpy()) for weight in pipeline.weights().values()]
@@ -51,7 +52,8 @@ def package(model: PathLike, name: str, output: PathLike, *, version: str = "1.0
         for weight, values in exact:
             is_table = values.ndim == 2 and len(values) > LEAST_TABLE_ROWS
             weight.assign(_rounded(values, table_steps if is_table else kernel_steps))
-        content = _zipped(_model_files(pipeline, module, info) | texts, f"{module}-{version}.dist-info/RECORD")
+        files = _model_files(pipeline, context, module, info) | texts
+        content = _zipped(files, f"{module}-{version}.dist-info/RECORD")
         if len(content) <= WANTED_BYTES:
             break
     wheel.parent.mkdir(parents=True, exist_ok=True)
@@ -60,10 +62,10 @@ def package(model: PathLike, name: str, output: PathLike, *, version: str = "1.0
     return wheel
 
 
-def _model_files(pipeline: Pipeline, module: str, info: Mapping[str, Any]) -> dict[str, bytes]:
+def _model_files(pipeline: Pipeline, context: ContextEncoder, module: str, info: Mapping[str, Any]) -> dict[str, bytes]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        write_model(pipeline, ContextEncoder(pipeline.scorer.settings), folder, info)
+        write_model(pipeline, context, folder, info)
         paths = [path for path in sorted(folder.rglob("*")) if path.is_file()]
         return {f"{module}/{path.relative_to(folder).as_posix()}": path.read_bytes() for path in paths}
 
