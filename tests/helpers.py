@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tfcharparse import Sentence, Word
+from tfcharparse import Sentence, Word, write_conll
 from tfcharparse.cli import main
 from tfcharparse.data.example import Example
 from tfcharparse.transitions.oracles import oracle_actions
@@ -149,6 +149,12 @@ def assert_cpp_loader_agrees(export, sentences, **options):
 
 def command(*arguments, **options):
     return subprocess.run([BIN / arguments[0], *map(str, arguments[1:])], capture_output=True, text=True, **options)
+
+
+def assert_valid(sentences, path):
+    write_conll(sentences, path, confidence=True)
+    done = command("udvalidate", "--lang", "ud", "--level", "2", path)
+    assert done.returncode == 0, done.stderr
 
 
 def install(wheels, site):

@@ -1,13 +1,12 @@
 """The wheels in models/, installed away from the checkout."""
 
 import shutil
-import subprocess
 
 import pytest
 
 import tfcharparse
 from benchmarks import tf_serving
-from tests.helpers import BIN, ROOT, install, trees
+from tests.helpers import ROOT, assert_valid, install, trees
 from tfcharparse.files import digest
 from tfcharparse.serving import export
 
@@ -45,8 +44,7 @@ def test_each_wheel_is_small_and_has_its_checksum_and_its_sentence():
 def test_a_sentence_is_parsed_right_and_is_valid_ud(language, parsed, tmp_path):
     [sentence] = parsed[language]
     assert " ".join(f"{word.head}/{word.label}" for word in sentence) == PARSES[language][1]
-    tfcharparse.write_conll([sentence], tmp_path / "parsed.conllu")
-    subprocess.run([BIN / "udvalidate", "--lang", "ud", "--level", "2", tmp_path / "parsed.conllu"], check=True)
+    assert_valid([sentence], tmp_path / "parsed.conllu")
 
 
 @pytest.mark.skipif(not shutil.which(tf_serving.BINARY), reason="tensorflow_model_server is not on the PATH")

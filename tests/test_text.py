@@ -5,7 +5,7 @@ import pytest
 import tensorflow as tf
 
 import tfcharparse
-from tests.helpers import assert_tree, cli, command, random_word, text_of, trees
+from tests.helpers import assert_tree, assert_valid, cli, random_word, text_of, trees
 from tfcharparse import InputError, evaluate, read_conll, write_conll
 from tfcharparse.data.example import Example
 from tfcharparse.inference import documents
@@ -20,12 +20,6 @@ from tfcharparse.training.usage import Usage
 
 def tokens(sentences):
     return [[token.form for token in sentence.tokens()] for sentence in sentences]
-
-
-def assert_valid(sentences, path):
-    write_conll(sentences, path, confidence=True)
-    done = command("udvalidate", "--lang", "ud", "--level", "2", path)
-    assert done.returncode == 0, done.stderr
 
 
 def assert_exact(text, sentences):
