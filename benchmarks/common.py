@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +23,12 @@ def split_file(treebank: Path, split: str) -> Path:
 
 def cores(count: int) -> list[int]:
     return sorted(os.sched_getaffinity(0))[:count]
+
+
+def seconds(action: Callable, *arguments: object) -> float:
+    start = time.perf_counter()
+    action(*arguments)
+    return time.perf_counter() - start
 
 
 def measure(command: Sequence[object], on: Sequence[int] | None = None) -> Usage:

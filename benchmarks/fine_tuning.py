@@ -3,6 +3,7 @@
 import argparse
 import json
 import tempfile
+import time
 from itertools import islice
 from pathlib import Path
 
@@ -31,7 +32,9 @@ def main() -> None:
     sets |= {f"{t.name} test": list(tfcharparse.read_conll(split_file(t, "test"))) for t in (options.old, options.new)}
     figures = {}
     with tempfile.TemporaryDirectory() as scratch:
+        start = time.perf_counter()
         tuned = train(train=corrections, init_from=options.model, output=Path(scratch, "model"), data_dir=scratch)
+        print(f"fine-tuning took {time.perf_counter() - start:.0f} s")
         for when, model in (("before", options.model), ("after", tuned)):
             with tfcharparse.load(model) as loaded:
                 for name, gold in sets.items():

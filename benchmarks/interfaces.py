@@ -4,31 +4,26 @@ import argparse
 import gzip
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from itertools import islice
 from pathlib import Path
 from statistics import median, quantiles
 
 import tfcharparse
-from benchmarks.common import TFCHARPARSE, cores, measure, print_table, split_file
+from benchmarks.common import TFCHARPARSE, cores, measure, print_table, seconds, split_file
 from tfcharparse.cli.common import start_tensorflow
 from tfcharparse.storage.manifest import find_export
 
 ALL_CORES = cores(2)
 ONE_CORE = cores(1)
 Figures = dict[str, float]
-
-
-def seconds(action: Callable, *arguments: object) -> float:
-    start = time.perf_counter()
-    action(*arguments)
-    return time.perf_counter() - start
 
 
 def rate(parser: "tfcharparse.Parser", sentences: list) -> float:
@@ -57,18 +52,40 @@ def served(model: Path, on: list[int]) -> Iterator[tuple[str, int]]:
 
 def start_up(options: argparse.Namespace, scratch: Path) -> Figures:
     (scratch / "one").write_text("A kutya ugat .\n")
-    gold = scratch / "gold"
-    tfcharparse.write_conll(islice(tfcharparse.read_conll(split_file(options.treebank, "test")), 1), gold)
+    export = find_export(options.model)
+    bare_load = f"import tensorflow as tf; tf.saved_model.load({str(export)!r})"
     commands = {
-        "import tensorflow, s": [sys.executable, "-c", "import tensorflow"],
-        "first result of parse, s": [*TFCHARPARSE, "parse", options.model, scratch / "one", "--input", "tokens"],
-        "--help, s": [*TFCHARPARSE, "--help"],
-        "evaluate, s": [*TFCHARPARSE, "evaluate", gold, gold],
+        "a bare TensorFlow load": [sys.executable, "-c", bare_load],
+        "first result from words": [*TFCHARPARSE, "parse", options.model, scratch / "one", "--input", "tokens"],
+        "first result from text": [*TFCHARPARSE, "parse", options.model, scratch / "one", "--input", "text"],
+        "--help": [*TFCHARPARSE, "--help"],
     }
-    size = sum(path.stat().st_size for path in find_export(options.model).rglob("*") if path.is_file())
-    return {name: median(measure(c).seconds for _ in range(3)) for name, c in commands.items()} | {
-        "export, MB": size / 1e6
+    rounds = [[measure(command) for command in commands.values()] for _ in range(3)]
+    figures = {"export, MB": sum(path.stat().st_size for path in export.rglob("*") if path.is_file()) / 1e6}
+    for name, usages in zip(commands, zip(*rounds, strict=True), strict=True):
+        figures[f"{name}, s"], figures[f"{name}, MB"] = map(median, zip(*usages, strict=True))
+    return figures
+
+
+def habits(options: argparse.Namespace, scratch: Path) -> Figures:
+    """What a program loses that does not follow docs/python.md. Each streams 10,000 sentences on one core."""
+    programs = {
+        "with gc.freeze()": "parser = tfcharparse.load(sys.argv[1]); gc.freeze()",
+        "without it": "parser = tfcharparse.load(sys.argv[1])",
+        "without it, TensorFlow imported first": "import tensorflow; parser = tfcharparse.load(sys.argv[1])",
     }
+    job = """
+parser.parse([["word"]])
+sentences, start = itertools.islice(tfcharparse.read_tokens(sys.argv[2]), 10_000), time.perf_counter()
+print(sum(map(len, parser.stream(sentences))) / (time.perf_counter() - start))"""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
+    figures = {}
+    for name, opening in programs.items():
+        program = f"import gc, itertools, sys, time, tfcharparse; {opening}{job}"
+        command = ["taskset", "-c", str(ONE_CORE[0]), sys.executable, "-c", program, options.model, options.text]
+        done = subprocess.run(command, env=environment, capture_output=True, check=True)
+        figures[f"stream, {name}, words/s"] = float(done.stdout)
+    return figures
 
 
 def command_line(options: argparse.Namespace, scratch: Path) -> Figures:
@@ -93,30 +110,47 @@ def memory(options: argparse.Namespace, scratch: Path) -> Figures:
 
 
 def python_and_grpc(options: argparse.Namespace, scratch: Path) -> Figures:
-    """In turn, on new sentences each round. The one-core server shares its core with its client."""
+    """In turn, on new sentences each round. A server shares its cores with its clients."""
     start_tensorflow()
+    from benchmarks import tf_serving
+    from tfcharparse.serving import export
+
     text, rounds = read_text(options, 14_000), 7
-    with served(options.model, ONE_CORE) as (one, _), served(options.model, ALL_CORES) as (two, _):
+    with ExitStack() as stack:
+        one, _ = stack.enter_context(served(options.model, ONE_CORE))
+        addresses = {"serve": stack.enter_context(served(options.model, ALL_CORES))[0]}
+        if shutil.which(tf_serving.BINARY):
+            bases = {"tfcharparse": export(options.model, scratch).parent}
+            addresses["TF Serving"] = stack.enter_context(tf_serving.running(bases)).address
         parsers = {
             "Python, one core": (tfcharparse.load(options.model, workers=1), ONE_CORE),
+            "serve, one core": (tfcharparse.connect(one), ONE_CORE),
             "Python, two cores": (tfcharparse.load(options.model, workers=2), ALL_CORES),
-            "gRPC, one core": (tfcharparse.connect(one), ONE_CORE),
-            "gRPC, two cores": (tfcharparse.connect(two), ALL_CORES),
+            **{f"{name}, two cores": (tfcharparse.connect(at), ALL_CORES) for name, at in addresses.items()},
         }
         rates: dict[str, list[float]] = {name: [] for name in parsers}
         for start in range(rounds):
             for name, (parser, on) in parsers.items():
                 pin(on)
-                rates[name].append(rate(parser, text[2000 + start :: rounds]))
-        clients = [tfcharparse.connect(two) for _ in range(8)]
+                rates[name].append(rate(parser, text[3200 + start :: rounds]))
+        figures = {f"{name}, words/s": median(values[1:]) for name, values in rates.items()}
+        for name, address in addresses.items():
+            figures |= {f"{name}, 32 clients, {unit}": x for unit, x in lone_clients(address, text[:3200], 32).items()}
+    return figures
 
-        def lone(index: int) -> list[float]:
-            return [1000 * seconds(clients[index].parse, [sentence]) for sentence in text[index:2000:8]]
 
-        with ThreadPoolExecutor(len(clients)) as pool:
-            percentiles = quantiles([ms for times in pool.map(lone, range(len(clients))) for ms in times], n=100)
-    figures = {f"{name}, words/s": median(values[1:]) for name, values in rates.items()}
-    return figures | {"gRPC, 8 clients, p50 ms": percentiles[49], "gRPC, 8 clients, p99 ms": percentiles[98]}
+def lone_clients(address: str, sentences: list[list[str]], clients: int) -> Figures:
+    """Each sends a sentence as soon as it has the answer to its last."""
+    parsers = [tfcharparse.connect(address) for _ in range(clients)]
+
+    def client(index: int) -> list[float]:
+        return [1000 * seconds(parsers[index].parse, [sentence]) for sentence in sentences[index::clients]]
+
+    start = time.perf_counter()
+    with ThreadPoolExecutor(clients) as pool:
+        percentiles = quantiles([ms for times in pool.map(client, range(clients)) for ms in times], n=100)
+    words_a_second = sum(map(len, sentences)) / (time.perf_counter() - start)
+    return {"words/s": words_a_second, "p50 ms": percentiles[49], "p99 ms": percentiles[98]}
 
 
 def load(options: argparse.Namespace, scratch: Path) -> Figures:
@@ -203,6 +237,7 @@ def treebank_rate(options: argparse.Namespace, scratch: Path) -> Figures:
 # The builder needs Keras, so it comes before the parts that start TensorFlow without it.
 PARTS = [
     start_up,
+    habits,
     command_line,
     memory,
     builder,
