@@ -28,6 +28,21 @@ def test_documents_get_the_parsers_sentences_trees_and_tags(nlp, text_parser, go
                 assert token._.confidence == pytest.approx(word.confidence, abs=1e-3)
 
 
+def test_only_sentences_whose_tokens_differ_from_the_models_are_parsed_twice(nlp, text_parser, monkeypatch):
+    again, stream = [], text_parser.stream
+
+    def recording(sentences, **options):
+        sentences = list(sentences)
+        again.extend(sentence.forms for sentence in sentences)
+        return stream(sentences, **options)
+
+    monkeypatch.setattr(text_parser, "stream", recording)
+    doc = nlp("az ebok fudik. ámd hulát mesik. az ebát mesik.")
+    assert again == [["ámd", "hulát", "mesik", "."]]
+    assert [span.root.text for span in doc.sents] == ["fudik", "mesik", "mesik"]
+    assert [token.dep_ for token in doc if token.text.startswith("eb")] == ["nsubj", "obj"]
+
+
 def test_displacy_and_the_dependency_matcher_work_whatever_the_white_space(nlp):
     from spacy import displacy
     from spacy.matcher import DependencyMatcher

@@ -5,7 +5,7 @@ spaCy imports this module whenever it makes a pipeline, so TensorFlow is importe
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +16,7 @@ from spacy.util import minibatch
 
 import tfcharparse
 from tfcharparse.treebank.sentence import Sentence
-from tfcharparse.treebank.word import EMPTY, Word
+from tfcharparse.treebank.word import EMPTY, Word, bare_words
 
 if TYPE_CHECKING:
     from tfcharparse.inference.parser import Parser
@@ -46,26 +46,32 @@ class Component:
         if not Token.has_extension("confidence"):  # here, since a spawned worker only unpickles the component
             Token.set_extension("confidence", default=None)
         for batch in minibatch(docs, batch_size):
-            split = list(map(_sentences, batch, self._sentence_starts(batch)))  # [documents][sentences][tokens]
-            given = (_as_sentence(tokens) for sentences in split for tokens in sentences)
-            parsed = self.parser.stream(given, keep=self.keep)
+            found = self._parse_texts(batch)
+            split = list(map(_sentences, batch, found))  # [documents][sentences][tokens]
+            given = [_as_sentence(tokens) for sentences in split for tokens in sentences]
+            parsed = self._parse(given, chain.from_iterable(found))
             for doc, sentences in zip(batch, split, strict=True):
                 _annotate(doc, list(zip(sentences, islice(parsed, len(sentences)), strict=True)))
                 yield doc
 
-    def _sentence_starts(self, docs: list[Doc]) -> Iterator[list[int]]:
-        """In characters: a document's own if it has any, or else the model's. A model with no tokenizer finds none."""
+    def _parse_texts(self, docs: list[Doc]) -> list[list[Sentence]]:
+        """The model's own sentences. There are none for a document that has some, or if the model has no tokenizer."""
         needs_model = [self.parser.reads_text and not doc.has_annotation("SENT_START") for doc in docs]
-        found = self.parser.parse_texts(doc.text for doc, needed in zip(docs, needs_model, strict=True) if needed)
-        for doc, needed in zip(docs, needs_model, strict=True):
-            if needed:
-                yield [sentence[0].start or 0 for sentence in next(found)]
-            else:
-                yield [token.idx for token in doc if token.is_sent_start]
+        texts = [doc.text for doc, needed in zip(docs, needs_model, strict=True) if needed]
+        found = self.parser.parse_texts(texts) if texts else iter(())
+        return [next(found) if needed else [] for needed in needs_model]
+
+    def _parse(self, given: list[Sentence], found: Iterable[Sentence]) -> Iterator[Sentence]:
+        """A sentence is parsed again only if spaCy has other tokens than the model, or has tagged them."""
+        by_words = {tuple(bare_words(sentence.forms)): sentence for sentence in found}
+        done = [by_words.get(tuple(sentence.words)) for sentence in given]
+        others = self.parser.stream((new for new, old in zip(given, done, strict=True) if old is None), keep=self.keep)
+        return (next(others) if sentence is None else sentence for sentence in done)
 
 
-def _sentences(doc: Doc, starts: list[int]) -> list[list[Token]]:
-    """Without the tokens that are white space."""
+def _sentences(doc: Doc, found: list[Sentence]) -> list[list[Token]]:
+    """Split as `found` is, or else as the document is. Without the tokens that are white space."""
+    starts = [sentence[0].start or 0 for sentence in found] or [token.idx for token in doc if token.is_sent_start]
     tokens = (token for token in doc if not token.is_space)
     return [list(group) for _, group in groupby(tokens, lambda token: max(1, bisect_right(starts, token.idx)))]
 
