@@ -20,7 +20,7 @@ CLEAN = SAMPLE.read_bytes()
 def backend(bilstm_model):
     """Stays open, so that each command need not load the model."""
     saved = SavedModel(bilstm_model)
-    yield SimpleNamespace(manifest=saved.manifest, predict=saved.predict, close=lambda: None)
+    yield SimpleNamespace(manifest=saved.manifest, prepare=saved.prepare, predict=saved.predict, close=lambda: None)
     saved.close()
 
 

@@ -24,9 +24,9 @@ class Recorder(SimpleNamespace):
     """A backend that makes each word a root, and notes how many bytes it is sent."""
 
     def __init__(self):
-        super().__init__(manifest={}, sent=[])
+        super().__init__(manifest={}, sent=[], prepare=lambda signature: None)
 
-    def predict(self, lines):
+    def predict(self, lines, signature):
         self.sent.append(sum(map(len, lines["words"])))
         lengths = np.array([len(row.split()) for row in lines["words"]])
         heads = np.zeros((len(lengths), lengths.max()), int)

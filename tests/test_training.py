@@ -238,3 +238,9 @@ def test_the_weights_are_stored_once_and_large_ones_as_variables(feedforward_mod
     for pair in zip(pipeline.scorer.get_weights(), load_model(tmp_path).scorer.get_weights(), strict=True):
         np.testing.assert_array_equal(*pair)
     assert trees(tfcharparse.load(tmp_path).parse(gold)) == trees(tfcharparse.load(feedforward_model).parse(gold))
+
+    data = next(tmp_path.rglob("variables.data*"))
+    data.write_bytes(data.read_bytes().replace(kernel, kernel[::-1]))
+    for open_model in (tfcharparse.load, load_model):
+        with pytest.raises(tfcharparse.ModelError, match=r"variables\.data.*damaged model"):
+            open_model(tmp_path)

@@ -1,5 +1,6 @@
 """The names and sizes that a model's signatures and their clients agree on."""
 
+WORDS_SIGNATURE = "serving_default"
 TEXT_SIGNATURES = {False: "parse_text", True: "parse_text_lines"}  # by whether each line is a sentence
 OPTIONS_SIGNATURE = "parse_text_with"  # which also takes `newlines` and `abbreviations`
 NEWLINES = ("auto", "space", "sentence")  # that signature also knows "line", for a sentence a line

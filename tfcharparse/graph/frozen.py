@@ -1,4 +1,4 @@
-"""A pipeline as functions whose weights are constants, which lets the runtime fold and pre-pack them."""
+"""A pipeline as functions whose kernels are constants, which lets the runtime fold and pre-pack them."""
 
 import math
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ import tensorflow as tf
 from tfcharparse.graph.decode import Parse, decode
 from tfcharparse.models.pipeline import Pipeline
 from tfcharparse.models.scorer import Tensors
+from tfcharparse.models.weights import is_table
 from tfcharparse.models.words import ContextEncoder
 from tfcharparse.text.multiword import split_tokens
 from tfcharparse.text.tokenizer import Reading, Tokens
@@ -60,4 +61,5 @@ class Frozen:
 
 
 def _is_large(weight: keras.Variable) -> bool:
-    return math.prod(weight.shape) > LARGEST_CONSTANT
+    """A table gains nothing as a constant, and loading makes some fifteen copies of each of those."""
+    return is_table(weight) or math.prod(weight.shape) > LARGEST_CONSTANT

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from tfcharparse.contract import OPTIONS_SIGNATURE, TAG_COLUMNS, TAGGED_SIGNATURE, TEXT_SIGNATURES
+from tfcharparse.contract import OPTIONS_SIGNATURE, TAG_COLUMNS, TAGGED_SIGNATURE, TEXT_SIGNATURES, WORDS_SIGNATURE
 from tfcharparse.graph.batches import in_batches
 from tfcharparse.graph.decode import Parse, input_specs
 from tfcharparse.graph.frozen import Frozen
@@ -24,7 +24,7 @@ def signature_names(pipeline: Pipeline) -> list[str]:
     """Those that parse."""
     tagged = [TAGGED_SIGNATURE] if pipeline.scorer.tag_set is not None else []
     texts = [*TEXT_SIGNATURES.values(), OPTIONS_SIGNATURE] if pipeline.tokenizer is not None else []
-    return ["serving_default", *tagged, *texts]
+    return [WORDS_SIGNATURE, *tagged, *texts]
 
 
 def write_saved_model(model: Frozen, folder: Path, manifest: str) -> None:
@@ -58,7 +58,7 @@ def write_saved_model(model: Frozen, folder: Path, manifest: str) -> None:
 
     offered: dict[str, tuple[Callable, dict]] = {
         "describe": (describe, _strings("request")),
-        "serving_default": (parse, input_specs(scorer)),
+        WORDS_SIGNATURE: (parse, input_specs(scorer)),
         TAGGED_SIGNATURE: (parse, _strings("words", *TAG_COLUMNS)),
         TEXT_SIGNATURES[False]: (parse_as("auto"), _strings("text")),
         TEXT_SIGNATURES[True]: (parse_as("line"), _strings("text")),

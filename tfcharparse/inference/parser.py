@@ -9,7 +9,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from tfcharparse.contract import OPTIONS_SIGNATURE, TAG_COLUMNS, TAGGED_SIGNATURE
+from tfcharparse.contract import OPTIONS_SIGNATURE, TAG_COLUMNS, TAGGED_SIGNATURE, WORDS_SIGNATURE
 from tfcharparse.errors import Error, InputError, OnInvalid, refuse
 from tfcharparse.inference.batches import batches, windows
 from tfcharparse.inference.documents import numbered
@@ -30,6 +30,8 @@ class Backend(Protocol):
 
     @property
     def manifest(self) -> Mapping[str, Any]: ...
+
+    def prepare(self, signature: str) -> None: ...
 
     def predict(self, lines: Lines, signature: str = ...) -> dict[str, np.ndarray]: ...
 
@@ -165,13 +167,19 @@ class Parser:
         if not options.are_usual and not self._has(OPTIONS_SIGNATURE):
             raise InputError("a model of format 1 takes neither --newlines nor --abbreviations; train it again")
         self._adopt_after_fork()
+        self._backend.prepare(options.signature)
         return TextRun(self._backend.predict, options, self._pool, self._workers, self._batch_size).parse(documents)
 
     def _start(self, window: list[Input], weights: list[int], keep: frozenset[str]) -> Iterator[Sentence]:
         """Sets the workers going on a window. What is returned waits for them only once it is read."""
         groups = batches(weights, self._workers, self._batch_size)
+        is_tagged = keep.intersection(TAG_COLUMNS) and self._has(TAGGED_SIGNATURE)
+        signature = TAGGED_SIGNATURE if is_tagged else WORDS_SIGNATURE
+        if groups:
+            self._backend.prepare(signature)
         mapper: Callable = self._pool.map if self._workers > 1 and len(groups) > 1 else map
-        results = mapper(partial(self._parse_batch, keep=keep), ([window[index] for index in g] for g in groups))
+        parse = partial(self._parse_batch, keep=keep, signature=signature)
+        results = mapper(parse, ([window[index] for index in group] for group in groups))
 
         def in_order() -> Iterator[Sentence]:
             parsed = dict(zip(chain(*groups), chain(*results), strict=True))
@@ -179,19 +187,17 @@ class Parser:
 
         return in_order()
 
-    def _parse_batch(self, sentences: list[Input], keep: frozenset[str]) -> list[Sentence]:
+    def _parse_batch(self, sentences: list[Input], keep: frozenset[str], signature: str) -> list[Sentence]:
         lines = {"words": [line_of(sentence, "form") for sentence in sentences]}
         if column := self.tag_column:
             lines["tags"] = [line_of(sentence, column) for sentence in sentences]
-        if keep.intersection(TAG_COLUMNS) and self._has(TAGGED_SIGNATURE):
+        if signature == TAGGED_SIGNATURE:
             # A bare list of words has _ in every column.
             lines |= {
                 name: [line_of(s if name in keep else cells_of(s, "form"), name) for s in sentences]
                 for name in TAG_COLUMNS
             }
-            outputs = self._backend.predict(lines, TAGGED_SIGNATURE)
-        else:
-            outputs = self._backend.predict(lines)
+        outputs = self._backend.predict(lines, signature)
         for sentence, status in zip(sentences, outputs["status"], strict=True):
             if status:
                 raise InputError(f"{getattr(sentence, 'origin', '') or 'a sentence'}: {status.decode()}")

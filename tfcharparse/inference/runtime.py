@@ -5,7 +5,8 @@ import inspect
 import os
 import threading
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -15,6 +16,7 @@ from google.protobuf.message import DecodeError
 from tensorflow.core.protobuf.config_pb2 import CallableOptions
 from tensorflow.core.protobuf.rewriter_config_pb2 import RewriterConfig
 
+from tfcharparse.contract import WORDS_SIGNATURE
 from tfcharparse.errors import ModelError
 from tfcharparse.files import PathLike
 from tfcharparse.storage.manifest import EXPORT_MANIFEST, find_export, read_manifest, verify
@@ -53,27 +55,31 @@ class SavedModel:
             self.signatures = load(self._session, ["serve"], str(self.folder)).signature_def
         except (OSError, ValueError, RuntimeError, DecodeError, tf.errors.OpError) as error:
             raise ModelError(f"{self.folder}: damaged model: {str(error).strip().splitlines()[0]}") from None
-        # On this thread, the memory that loading has freed serves again.
-        self.predict({name: [] for name in self.signatures["serving_default"].inputs})
 
     @property
     def survives_fork(self) -> bool:
         """Calls use none of TensorFlow's threads, but one that is under way may hold its locks."""
         return not self._busy_threads
 
-    def predict(self, lines: Mapping[str, Sequence[bytes]], signature: str = "serving_default") -> dict[str, Any]:
+    def prepare(self, signature: str) -> None:
+        """Takes a second or two, the first time. The thread that loaded the model has the memory for it to spare."""
+        if signature not in self._runners:
+            with self._busy(), self._preparing:  # threads that come together wait for one
+                if signature not in self._runners:
+                    self._runners[signature] = self._runner(self.signatures[signature])
+
+    def predict(self, lines: Mapping[str, Sequence[bytes]], signature: str = WORDS_SIGNATURE) -> dict[str, Any]:
+        self.prepare(signature)
+        with self._busy():
+            return self._runners[signature](lines)
+
+    @contextmanager
+    def _busy(self) -> Iterator[None]:
         self._busy_threads.add(threading.get_ident())
         try:
-            return (self._runners.get(signature) or self._prepare(signature))(lines)
+            yield
         finally:
             self._busy_threads.discard(threading.get_ident())
-
-    def _prepare(self, name: str) -> Runner:
-        # Preparing a signature takes a hundred megabytes, so threads that come together wait for one.
-        with self._preparing:
-            if name not in self._runners:
-                self._runners[name] = self._runner(self.signatures[name])
-            return self._runners[name]
 
     def _runner(self, signature: Any) -> Runner:
         inputs, outputs = ({k: info.name for k, info in side.items()} for side in (signature.inputs, signature.outputs))

@@ -53,20 +53,24 @@ class TextOptions:
         """Whether a signature that takes nothing but text will do."""
         return self.newlines == "auto" and not self.listed
 
+    @property
+    def signature(self) -> str:
+        return TEXT_SIGNATURES[self.by_line] if self.are_usual else OPTIONS_SIGNATURE
+
     def keywords(self) -> dict[str, Any]:
         """For a text method, with any file read."""
         return {"by_line": self.by_line, "newlines": self.newlines, "abbreviations": self.listed}
 
-    def request(self, texts: list[str]) -> tuple[dict[str, list[bytes]], str]:
-        """The inputs, and the signature that takes them."""
+    def inputs(self, texts: list[str]) -> dict[str, list[bytes]]:
+        """For `signature`."""
         lines = {"text": [text.encode() for text in texts]}
         if self.are_usual:
-            return lines, TEXT_SIGNATURES[self.by_line]
+            return lines
         options = {
             "newlines": "line" if self.by_line else self.newlines,
             "abbreviations": " ".join(self.listed),
         }
-        return lines | {name: [value.encode()] * len(texts) for name, value in options.items()}, OPTIONS_SIGNATURE
+        return lines | {name: [value.encode()] * len(texts) for name, value in options.items()}
 
 
 def read_abbreviations(path: PathLike, encoding: str = "utf-8") -> tuple[str, ...]:
@@ -139,7 +143,7 @@ class TextRun:
     def _parse_batch(self, batch: Batch) -> list[Parsed]:
         if not any(piece.text for _, piece in batch):
             return [(number, []) for number, _ in batch]
-        outputs = self.predict(*self.options.request([piece.text for _, piece in batch]))
+        outputs = self.predict(self.options.inputs([piece.text for _, piece in batch]), self.options.signature)
         if any(outputs["status"]):
             raise InputError(max(outputs["status"]).decode())
         answers = zip(batch, outputs["conllu"], outputs["confidence"], strict=True)

@@ -12,6 +12,12 @@ from tfcharparse.text.tokenizer import Tokenizer
 
 # The row of `embeddings` that stands for what a layer has never seen.
 _UNKNOWN_ROWS = {WordLookup: 0, Tokenizer: 0, CharCNN: UNK, CharBiLSTM: UNK, PeepholeCharBiLSTM: UNK}
+LEAST_TABLE_ROWS = 5000
+
+
+def is_table(weight: keras.Variable) -> bool:
+    """Whether it is a long list of vectors, of which a batch looks up only a few."""
+    return weight.name in ("embeddings", "rows") and weight.shape[0] > LEAST_TABLE_ROWS
 
 
 def named_weights(model: keras.Layer | None, prefix: str) -> dict[str, keras.Variable]:

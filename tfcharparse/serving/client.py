@@ -6,7 +6,7 @@ import grpc
 import numpy as np
 from tensorflow_serving.apis import get_model_metadata_pb2, prediction_service_pb2_grpc
 
-from tfcharparse.contract import MAX_REQUEST_BYTES
+from tfcharparse.contract import MAX_REQUEST_BYTES, WORDS_SIGNATURE
 from tfcharparse.errors import ServerError
 from tfcharparse.inference.parser import Lines
 from tfcharparse.serving.tensors import MESSAGE_LIMITS, predict_request, to_array
@@ -28,7 +28,10 @@ class RemoteModel:
             self.close()
             raise
 
-    def predict(self, lines: Lines, signature: str = "serving_default") -> dict[str, np.ndarray]:
+    def prepare(self, signature: str) -> None:
+        """The server sees to that."""
+
+    def predict(self, lines: Lines, signature: str = WORDS_SIGNATURE) -> dict[str, np.ndarray]:
         try:
             reply = self._stub.Predict(predict_request(self._model, signature, lines), timeout=self._timeout)
         except grpc.RpcError as error:

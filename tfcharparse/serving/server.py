@@ -14,6 +14,8 @@ from tfcharparse.contract import (
     MAX_REQUEST_BYTES,
     MAX_REQUEST_ROWS,
     MAX_REQUEST_WORDS,
+    TEXT_SIGNATURES,
+    WORDS_SIGNATURE,
 )
 from tfcharparse.errors import ServerError
 from tfcharparse.files import PathLike
@@ -32,13 +34,15 @@ class PredictionService(prediction_service_pb2_grpc.PredictionServiceServicer):
 
     def __init__(self, path: PathLike, name: str) -> None:
         self._model = SavedModel(path)
+        for signature in {WORDS_SIGNATURE, TEXT_SIGNATURES[False]}.intersection(self._model.signatures):
+            self._model.prepare(signature)  # or the first client would wait for it
         self._cores = ThreadPoolExecutor(usable_cores())
         folder = self._model.folder.name
         self._spec: dict[str, Any] = {"name": name, "version": {"value": int(folder) if folder.isdecimal() else 1}}
 
     def Predict(self, request: Any, context: grpc.ServicerContext) -> Any:  # noqa: N802
         self._check_model(request.model_spec, context)
-        signature = request.model_spec.signature_name or "serving_default"
+        signature = request.model_spec.signature_name or WORDS_SIGNATURE
         if signature not in self._model.signatures or signature.startswith("__"):
             _refuse(context, f"no signature named {signature!r}")
         lines = _read_inputs(request, sorted(self._model.signatures[signature].inputs), context)

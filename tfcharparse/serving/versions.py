@@ -7,7 +7,7 @@ from pathlib import Path
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
-from tfcharparse.contract import TEXT_SIGNATURES
+from tfcharparse.contract import TEXT_SIGNATURES, WORDS_SIGNATURE
 from tfcharparse.errors import InputError
 from tfcharparse.files import PathLike, staged
 from tfcharparse.inference.runtime import SavedModel
@@ -25,7 +25,7 @@ def export(model: PathLike, base: PathLike) -> Path:
     saved, base = SavedModel(model), Path(base)
     if base.resolve().is_relative_to(saved.folder.resolve()):
         raise InputError(f"{base} lies inside the model that is being exported")
-    signatures = [name for name in ("serving_default", *TEXT_SIGNATURES.values()) if name in saved.signatures]
+    signatures = [name for name in (WORDS_SIGNATURE, *TEXT_SIGNATURES.values()) if name in saved.signatures]
     base.mkdir(parents=True, exist_ok=True)
     target = base / str(max(versions(base), default=0) + 1)
     with staged(target) as scratch:

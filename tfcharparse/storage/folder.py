@@ -47,7 +47,7 @@ def write_model(
         "info": info,
     }
     write_saved_model(Frozen(pipeline, context), export, dump_manifest(described))
-    sums = checksums(export, "saved_model.pb")
+    sums = checksums(export)
     (export / EXPORT_MANIFEST).parent.mkdir()
     (export / EXPORT_MANIFEST).write_text(dump_manifest({**described, "checksums": sums}), encoding="utf-8")
 

@@ -35,8 +35,10 @@ def read_manifest(path: Path) -> dict[str, Any]:
     return parse_manifest(path.read_bytes(), path)
 
 
-def checksums(folder: Path, pattern: str) -> dict[str, str]:
-    return {path.name: digest(path) for path in sorted(folder.glob(pattern))}
+def checksums(export: Path) -> dict[str, str]:
+    """Of the files that hold weights."""
+    paths = [export / "saved_model.pb", *sorted(export.glob("variables/*"))]
+    return {path.relative_to(export).as_posix(): digest(path) for path in paths}
 
 
 def verify(folder: Path, manifest: dict[str, Any]) -> None:

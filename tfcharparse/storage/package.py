@@ -16,6 +16,7 @@ import numpy as np
 from tfcharparse.errors import InputError
 from tfcharparse.files import PathLike, staged
 from tfcharparse.models.pipeline import Pipeline
+from tfcharparse.models.weights import is_table
 from tfcharparse.models.words import ContextEncoder
 from tfcharparse.storage.card import CARD, model_card
 from tfcharparse.storage.folder import load_model, write_model
@@ -27,7 +28,6 @@ WANTED_BYTES = 7_000_000
 # Tables are most of a model, and bear more noise.
 PRECISIONS = ((64, 8), (24, 4), (8, 3))
 LEAST_ROUNDED = 2000  # numbers in a weight; a smaller one takes no room
-LEAST_TABLE_ROWS = 5000
 WHEEL = "Wheel-Version: 1.0\nGenerator: tfcharparse\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
@@ -50,8 +50,7 @@ def package(model: PathLike, name: str, output: PathLike, *, version: str = "1.0
     exact = [(weight, weight.numpy()) for weight in pipeline.weights().values()]
     for kernel_steps, table_steps in PRECISIONS:
         for weight, values in exact:
-            is_table = values.ndim == 2 and len(values) > LEAST_TABLE_ROWS
-            weight.assign(_rounded(values, table_steps if is_table else kernel_steps))
+            weight.assign(_rounded(values, table_steps if is_table(weight) else kernel_steps))
         files = _model_files(pipeline, context, module, info) | texts
         content = _zipped(files, f"{module}-{version}.dist-info/RECORD")
         if len(content) <= WANTED_BYTES:

@@ -14,7 +14,7 @@ from tfcharparse.models.config import Config
 from tfcharparse.models.pipeline import Pipeline
 from tfcharparse.models.words import ContextEncoder
 from tfcharparse.storage.folder import load_config, load_model
-from tfcharparse.storage.manifest import find_export
+from tfcharparse.storage.manifest import checksums, find_export
 from tfcharparse.training import mix
 from tfcharparse.training.calibrate import calibrate
 from tfcharparse.training.context import add_arrays
@@ -114,17 +114,14 @@ class Stages:
 
 def _record(options: Options, config: Config, corpus: Corpus) -> dict[str, Any]:
     """All that decides the result. Files stand as their hashes."""
-    files = {
-        "--init-from": options.init_from and find_export(options.init_from) / "saved_model.pb",
-        "--teacher": options.teacher and find_export(options.teacher) / "saved_model.pb",
-        "--vectors": options.vectors,
-    }
+    models = {"--init-from": options.init_from, "--teacher": options.teacher}
     teacher = options.own_teacher()
     return {
         "treebank": corpus.fingerprint,
         **{"--seed": options.seed, "--encoding": options.encoding, "--input": options.input},
         **{"--new-scheme": options.new_scheme, "--text-words": options.text_words},
-        **{option: digest(path) if path else None for option, path in files.items()},
+        **{option: checksums(find_export(path)) if path else None for option, path in models.items()},
+        "--vectors": digest(options.vectors) if options.vectors else None,
         "--unlabelled": " ".join(text.fingerprint() for text in options.texts) or None,
         "teacher": teacher and teacher.as_dict(),
         **config.as_dict(),
