@@ -21,6 +21,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     start.add_argument("--preset", choices=PRESETS, metavar="NAME", help=", ".join(PRESETS))
     start.add_argument("--init-from", metavar="MODEL", help="fine-tune this model")
     parser.add_argument("--subwords", action="store_true", help="add vectors from XLM-R, which is downloaded")
+    parser.add_argument(
+        "--jackknife",
+        type=int,
+        nargs="?",
+        const=5,
+        metavar="FOLDS",
+        help="for a preset that reads tags: train on predicted ones, and carry the tagger (default: 5 folds)",
+    )
     parser.add_argument("--new-scheme", action="store_true", help="with --init-from: the old labels no longer apply")
     parser.add_argument("--set", action="append", type=setting, default=[], metavar="KEY=VALUE", help="repeatable")
     parser.add_argument("--seed", type=int, default=1, metavar="N")

@@ -9,7 +9,7 @@ from tfcharparse.models.pipeline import Pipeline
 from tfcharparse.models.scorer import Annotation, Scorer, Tensors
 from tfcharparse.transitions.machine import View
 from tfcharparse.transitions.nodes import Nodes
-from tfcharparse.treebank.tokens import NO_BREAK_SPACE
+from tfcharparse.treebank.tokens import NO_BREAK_SPACE, escape
 
 
 class Parse(NamedTuple):
@@ -32,6 +32,11 @@ def input_specs(model: Scorer) -> dict[str, tf.TensorSpec]:
 
 def decode(pipeline: Pipeline, inputs: Tensors, lengths: tf.Tensor, tables: Tensors) -> Parse:
     model, nodes = pipeline.scorer, Nodes.from_lengths(lengths)
+    if pipeline.tagger is not None:
+        tags = pipeline.tagger.encode(nodes, inputs, tables)["tags"]
+        tag_columns = pipeline.tagger.tag_columns(tags)
+        values, _ = tag_columns[str(model.tag_column)]
+        inputs = {**inputs, "tags": tf.gather([escape(value) for value in values], tf.gather(tags, nodes.words))}
     encoded = model.encode(nodes, inputs, tables)
 
     def greedy(view: View) -> tuple[tf.Tensor, tuple[tf.Tensor, ...], Tensors]:
@@ -46,6 +51,8 @@ def decode(pipeline: Pipeline, inputs: Tensors, lengths: tf.Tensor, tables: Tens
         return tf.tensor_scatter_nd_update(tf.zeros([count], values.dtype), steps.dependent[:, None], values)
 
     annotation = model.annotate(encoded, nodes, by_dependent(steps.head), by_dependent(steps.action))
+    if pipeline.tagger is not None:
+        annotation = annotation._replace(columns={**annotation.columns, **tag_columns}, tags=tags)
     chosen = tf.gather(tf.nn.log_softmax(steps.notes[0]), steps.action, batch_dims=1)
     # A word's arc is also in doubt where the parser hesitated with the word on top of the stack, or next to it.
     doubts = [tf.math.unsorted_segment_sum(chosen, words, count) for words in tf.unstack(steps.top, axis=1)]

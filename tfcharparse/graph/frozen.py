@@ -36,11 +36,11 @@ class Frozen:
         self.pipeline, self._context = pipeline, context
         self.resources: dict[str, Any] = {"context": [encoder.resources for encoder in context.encoders]}
         self.resources |= {name: weight.value for name, weight in pipeline.weights().items() if _is_large(weight)}
-        self._tables = {name: table.numpy() for name, table in pipeline.scorer.tables().items()}
+        self._tables = {name: table.numpy() for name, table in pipeline.tables().items()}
 
     def decode(self, inputs: Tensors, lengths: tf.Tensor) -> Parse:
         inputs = {**inputs, **self._context(inputs["words"], lengths)}
-        with self._constants("scorer", "lemmatizer"):
+        with self._constants("scorer", "tagger", "lemmatizer"):
             tables = {name: tf.constant(table) for name, table in self._tables.items()}
             return decode(self.pipeline, inputs, lengths, tables)
 

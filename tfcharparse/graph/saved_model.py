@@ -22,14 +22,14 @@ function = partial(tf.function, autograph=False)
 
 def signature_names(pipeline: Pipeline) -> list[str]:
     """Those that parse."""
-    tagged = [TAGGED_SIGNATURE] if pipeline.scorer.tag_set is not None else []
+    tagged = [TAGGED_SIGNATURE] if pipeline.first_reader.tag_set is not None else []
     texts = [*TEXT_SIGNATURES.values(), OPTIONS_SIGNATURE] if pipeline.tokenizer is not None else []
     return [WORDS_SIGNATURE, *tagged, *texts]
 
 
 def write_saved_model(model: Frozen, folder: Path, manifest: str) -> None:
     """`manifest` is what the `describe` signature answers."""
-    scorer = model.pipeline.scorer
+    scorer = model.pipeline.first_reader
     # Loading optimises a function that a loop calls twice, alone and inlined, which doubles the time to start.
     # So the loops hold the decode and the tokenizer themselves, and the signatures share the loops.
     specs = {**input_specs(scorer), "given": tf.TensorSpec([None, len(TAG_COLUMNS)], tf.int32)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import keras
 
-from tfcharparse.models.scorer import Scorer
+from tfcharparse.models.scorer import Scorer, Tensors
 from tfcharparse.models.weights import named_weights
 from tfcharparse.text.rewriter import Rewriter
 from tfcharparse.text.tokenizer import Tokenizer
@@ -13,10 +13,21 @@ from tfcharparse.text.tokenizer import Tokenizer
 
 @dataclass(frozen=True)
 class Pipeline:
+    """`tagger` is a second network, which gives its tags to a `scorer` that reads tags and predicts none."""
+
     scorer: Scorer
     tokenizer: Tokenizer | None = None
     expander: Rewriter | None = None
     lemmatizer: Rewriter | None = None
+    tagger: Scorer | None = None
+
+    @property
+    def first_reader(self) -> Scorer:
+        """The network that takes the caller's input, and predicts the tags if any does."""
+        return self.scorer if self.tagger is None else self.tagger
+
+    def tables(self) -> Tensors:
+        return {**self.first_reader.tables(), **self.scorer.tables()}
 
     def weights(self, *parts: str) -> dict[str, keras.Variable]:
         """Those of the parts that are named, or of all."""

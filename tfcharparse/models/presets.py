@@ -41,6 +41,8 @@ FOR_STUDENTS = {
     "variants": 0.1,
     "consistency": 0.0,
 }
+# Tags are learned long before trees are.
+FOR_TAGGERS = {"effort": 8.0, "consistency": 0.0}
 
 # Appendix C of Yu & Vu.
 _YU_VU = FeedForwardConfig(

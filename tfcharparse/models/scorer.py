@@ -8,6 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from tfcharparse.contract import TAG_COLUMNS
 from tfcharparse.data.example import Example
 from tfcharparse.models.config import Config
 from tfcharparse.models.tags import TagSet
@@ -118,6 +119,11 @@ class Scorer(keras.Model, Generic[Settings]):
     def remember(self, encoded: Tensors, view: View, actions: tf.Tensor) -> Tensors:
         """The memory after the chosen actions."""
         return view.memory
+
+    def tag_columns(self, tags: tf.Tensor) -> dict[str, tuple[Sequence[str], tf.Tensor]]:
+        """`Annotation.columns` for each node's index into `Vocabularies.tags`."""
+        values = dict(zip(TAG_COLUMNS, zip(*self.known.tags, strict=True), strict=True))
+        return {name: (values[name], tags) for name in self.known.filled_columns}
 
     def annotate(self, encoded: Tensors, nodes: Nodes, heads: tf.Tensor, actions: tf.Tensor) -> Annotation:
         """Labels the tree, given each node's head node and the action that attached it."""

@@ -16,7 +16,7 @@ from tfcharparse.graph.frozen import WEIGHT_PREFIX, Frozen
 from tfcharparse.graph.saved_model import signature_names, write_saved_model
 from tfcharparse.models.config import Config
 from tfcharparse.models.pipeline import Pipeline, lemma_categories
-from tfcharparse.models.scorer import create_scorer, scorer_type
+from tfcharparse.models.scorer import Scorer, create_scorer, scorer_type
 from tfcharparse.models.vocabularies import Vocabularies
 from tfcharparse.models.words import ContextEncoder, spelling_of
 from tfcharparse.storage import format_1
@@ -38,9 +38,9 @@ def write_model(
     pipeline: Pipeline, context: ContextEncoder, folder: Path, info: Mapping[str, Any], other_files: Sequence[str] = ()
 ) -> None:
     """Into an empty folder. The manifest lists its files, with `other_files` that the caller adds."""
-    scorer, export = pipeline.scorer, folder / SAVED_MODEL
+    export = folder / SAVED_MODEL
     described = {
-        "tag_column": scorer.tag_column,
+        "tag_column": pipeline.first_reader.tag_column,
         "reads_text": pipeline.tokenizer is not None,
         "text_ops": bool(context.encoders),
         "signatures": signature_names(pipeline),
@@ -51,15 +51,25 @@ def write_model(
     (export / EXPORT_MANIFEST).parent.mkdir()
     (export / EXPORT_MANIFEST).write_text(dump_manifest({**described, "checksums": sums}), encoding="utf-8")
 
-    config = scorer.settings.as_dict()
-    content = {"scorer": config.pop("scorer"), "config": config, "vocabularies": scorer.known.as_dict()}
-    content |= {name: vars(part.known) for name, part in vars(pipeline).items() if part not in (None, scorer)}
+    content = _described(pipeline.scorer)
+    for name, part in vars(pipeline).items():
+        if part not in (None, pipeline.scorer):
+            content[name] = _described(part) if name == "tagger" else vars(part.known)
     if pipeline.lemmatizer is not None:
         content["lemmatizer"] = {**content["lemmatizer"], "evidence": pipeline.lemmatizer.evidence.name}
     content["checksums"] = {f"{SAVED_MODEL}/{name}": value for name, value in sums.items()}
     written = [path.relative_to(folder).as_posix() for path in sorted(folder.rglob("*")) if path.is_file()]
     content["files"] = [MODEL_MANIFEST, *written, *other_files]
     (folder / MODEL_MANIFEST).write_text(dump_manifest(content), encoding="utf-8")
+
+
+def _described(scorer: Scorer) -> dict[str, Any]:
+    config = scorer.settings.as_dict()
+    return {"scorer": config.pop("scorer"), "config": config, "vocabularies": scorer.known.as_dict()}
+
+
+def _scorer(described: Mapping[str, Any]) -> Scorer:
+    return create_scorer(_config(described), Vocabularies.from_dict(described["vocabularies"]))
 
 
 def load_config(folder: Path) -> Config:
@@ -77,17 +87,19 @@ def load_model(folder: Path) -> Pipeline:
         if isinstance(name := content.get("lemmatizer", {}).get("evidence"), str):
             content["lemmatizer"]["evidence"] = tf.make_ndarray(constants[name])[:-1].tolist()
     with _reading(folder / MODEL_MANIFEST):
-        known = Vocabularies.from_dict(content["vocabularies"])
+        networks = Pipeline(_scorer(content), tagger=_scorer(content["tagger"]) if "tagger" in content else None)
+        known = networks.first_reader.known
         spelling = spelling_of(known)
 
         def rewriter(name: str, categories: Sequence[int]) -> Rewriter | None:
             return Rewriter(Edits(**content[name]), categories, spelling) if name in content else None
 
         pipeline = Pipeline(
-            create_scorer(_config(content), known),
+            networks.scorer,
             Tokenizer(TextVocabularies(**content["tokenizer"]), spelling) if "tokenizer" in content else None,
             rewriter("expander", [0]),
             rewriter("lemmatizer", lemma_categories(known.tags)),
+            networks.tagger,
         )
     with _reading(folder):
         if content["format_version"] == 1:

@@ -35,7 +35,7 @@ class Standing:
 def fit(model: Scorer, lessons: Lessons, dev: DevSet, plan: Schedule, workspace: Workspace, name: str) -> None:
     """Leaves the model with the weights that scored best on dev, or with the last if there is no dev set.
 
-    `name` is "model" or "teacher". Each has its own checkpoint.
+    `name` is "model", or that of a teacher or a tagger. Each has its own checkpoint.
     """
     config, steps, progress = plan.config, plan.steps, Standing()
     optimizer, l2 = OPTIMIZERS[config.optimizer](config, steps, lessons.epoch_steps)

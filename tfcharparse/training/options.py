@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -12,13 +12,14 @@ from tfcharparse.data.unlabelled import Text, TextDataset, find_texts
 from tfcharparse.errors import InputError
 from tfcharparse.files import PathLike
 from tfcharparse.models.config import Config
-from tfcharparse.models.presets import FOR_STUDENTS, PRESETS
+from tfcharparse.models.presets import FOR_STUDENTS, FOR_TAGGERS, PRESETS
 from tfcharparse.storage.names import locate
 from tfcharparse.treebank.sentence import Sentence
 
 Trees = PathLike | Iterable[PathLike] | Iterable[Sentence]
 DATASET_WORDS = 1_000_000  # labelled by default; a Wikipedia may have hundreds of millions
-_RIVALS = [("preset", "init_from"), ("subwords", "init_from"), ("resume", "overwrite"), ("teacher", "no_teacher")]
+_RIVALS = [(name, "init_from") for name in ("preset", "subwords", "jackknife")]
+_RIVALS += [("resume", "overwrite"), ("teacher", "no_teacher")]
 _NEEDS = {"dev": "train", "new_scheme": "init_from", "teacher": "unlabelled", "no_teacher": "unlabelled"}
 
 
@@ -38,6 +39,7 @@ class Options:
     demo: bool = False
     preset: str | None = None
     subwords: bool = False
+    jackknife: int | None = None
     init_from: Path | None = None
     new_scheme: bool = False
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -76,8 +78,24 @@ class Options:
         if not self.init_from:
             self.config(None)
             self.own_teacher()
+        if self.jackknife is not None:
+            self._check_jackknife(self.jackknife)
         if self.text_words is not None and (self.text_words < 1 or not self.is_distilled):
             raise InputError("--text-words is the number of words that a teacher labels, from 1 up")
+
+    def _check_jackknife(self, folds: int) -> None:
+        if folds < 2:
+            raise InputError("--jackknife is a number of folds, from 2 up")
+        if self.config(None).as_dict().get("tag_column", "none") == "none":
+            raise InputError("--jackknife is for the presets that read tags, such as yu2017-cnn")
+        if any(part.is_contextual for part in self.for_tagger().config(None).representations):
+            raise InputError("the tagger cannot have a transformer")
+
+    def for_tagger(self) -> "Options":
+        """The options for the tagger that a model carries. `tagger.KEY` is a setting of that."""
+        own = {name.removeprefix("tagger."): x for name, x in self.settings.items() if name.startswith("tagger.")}
+        new: dict[str, Any] = {"settings": {}} if self.init_from else {"preset": "fast", "settings": FOR_TAGGERS | own}
+        return replace(self, jackknife=None, vectors=None, no_teacher=bool(self.unlabelled), **new)
 
     @property
     def is_gentle(self) -> bool:
@@ -124,6 +142,7 @@ class Options:
             name.removeprefix("teacher.") if for_teacher else name: value
             for name, value in self.settings.items()
             if for_teacher == (self._trains_teacher and name.startswith(("teacher.", "transformer")))
+            and not (self.jackknife and name.startswith("tagger."))
         }
 
     def own_teacher(self) -> Config | None:
@@ -146,7 +165,8 @@ class Options:
             names = [*config.as_dict()["representations"], "subwords"]
             source = {"subword_source": teacher["transformer"]} if teacher.get("transformer") else {}
             config = config.updated({**source, **self._settings(False), "representations": names})
-        used = {"unlabelled"} if self.is_distilled or config.tokenizer or config.lemmatizer else set()
+        reads_text = self.is_distilled or self.jackknife or config.tokenizer or config.lemmatizer
+        used = {"unlabelled"} if reads_text else set()
         for part in config.representations if start is None else ():
             used |= part.uses(self)
         for name in ("vectors", "unlabelled"):

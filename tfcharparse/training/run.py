@@ -1,17 +1,19 @@
 """A training run, stage by stage."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 from typing import Any, NamedTuple
 
 import keras
 
+from tfcharparse.data.example import Example
 from tfcharparse.errors import InputError
 from tfcharparse.files import digest
 from tfcharparse.models.backbone import load_backbone
 from tfcharparse.models.config import Config
 from tfcharparse.models.pipeline import Pipeline
+from tfcharparse.models.scorer import Scorer
 from tfcharparse.models.words import ContextEncoder
 from tfcharparse.storage.folder import load_config, load_model
 from tfcharparse.storage.manifest import checksums, find_export
@@ -20,6 +22,7 @@ from tfcharparse.training.calibrate import calibrate
 from tfcharparse.training.context import add_arrays
 from tfcharparse.training.dev import DevSet
 from tfcharparse.training.fit import fit
+from tfcharparse.training.jackknife import jackknifed, log_accuracy, retagged
 from tfcharparse.training.options import Options
 from tfcharparse.training.outlook import announce_distillation, announce_downloads
 from tfcharparse.training.publish import publish
@@ -58,7 +61,10 @@ def run(options: Options, workspace: Workspace) -> None:
     workspace.begin(record)
 
     silver = stages.labelled_text(config.oracle) if options.is_distilled else None
-    pipeline, context, dev = stages.train("model", config, start, silver)
+    if options.jackknife or (start and start.tagger):
+        pipeline, context, dev = stages.train_with_tagger(config, start)
+    else:
+        pipeline, context, dev = stages.train("model", config, start, silver)
     publish(pipeline, context, corpus, silver, dev, options, workspace)
 
 
@@ -83,6 +89,25 @@ class Stages:
             example.arrays.clear()
         teach(teacher, context, treebank, self.options, silver)
         return silver
+
+    def train_with_tagger(self, config: Config, start: Pipeline | None) -> Trained:
+        """The parser learns from predicted tags. The tagger brings the tokenizer and the lemmatizer along."""
+        options, gold = self.options.for_tagger(), self.corpus
+        old = replace(start, scorer=start.first_reader, tagger=None) if start else None
+        tagger_config = options.config(old.scorer.settings if old else None)
+        tagging = replace(self, options=options).train("tagger", tagger_config, old).pipeline
+
+        def train_fold(name: str, examples: list[Example]) -> Scorer:
+            stages = Stages(options, replace(gold, train=examples), self.workspace)
+            return stages.train(name, replace(tagger_config, tokenizer=False, lemmatizer=False)).pipeline.scorer
+
+        folds = self.options.jackknife
+        train = jackknifed(gold.train, folds, train_fold) if folds else retagged(gold.train, tagging.scorer)
+        predicted = replace(gold, train=train, dev=retagged(gold.dev, tagging.scorer))
+        log_accuracy("training", gold.train, predicted.train)
+        log_accuracy("dev", gold.dev, predicted.dev)
+        parsing = replace(self, corpus=predicted).train("model", config, start)
+        return parsing._replace(pipeline=replace(tagging, scorer=parsing.pipeline.scorer, tagger=tagging.scorer))
 
     def train(self, name: str, config: Config, start: Pipeline | None = None, silver: Silver | None = None) -> Trained:
         options, gold, seed = self.options, self.corpus.train, self.options.seed
@@ -124,5 +149,7 @@ def _record(options: Options, config: Config, corpus: Corpus) -> dict[str, Any]:
         "--vectors": digest(options.vectors) if options.vectors else None,
         "--unlabelled": " ".join(text.fingerprint() for text in options.texts) or None,
         "teacher": teacher and teacher.as_dict(),
+        "--jackknife": options.jackknife,
+        "tagger": options.for_tagger().config(None).as_dict() if options.jackknife else None,
         **config.as_dict(),
     }

@@ -5,7 +5,6 @@ from typing import TypeVar
 
 import tensorflow as tf
 
-from tfcharparse.contract import TAG_COLUMNS
 from tfcharparse.data.example import Example
 from tfcharparse.layers.head_selection import HeadSelection
 from tfcharparse.models.config import BiLSTMConfig
@@ -84,9 +83,7 @@ class JointScorer(Scorer[Settings]):
         penalty = tf.gather(label_penalties(known), tf.where(on_root, 0, encoded["tags"] + 1))
         scores = tf.nn.log_softmax(self.label_logits(encoded, heads) + penalty)
         labels = best_labels(scores, tf.where(on_root, 0, heads), known.labels, known.unique_labels)
-        columns = {"labels": (known.labels, labels)}
-        for name in known.filled_columns:
-            columns[name] = ([tag[TAG_COLUMNS.index(name)] for tag in known.tags], encoded["tags"])
+        columns = {"labels": (known.labels, labels), **self.tag_columns(encoded["tags"])}
         evidence = [_pick(scores, labels), head_log_probability(encoded["heads"], heads, on_root)]
         return Annotation(heads, columns, evidence, encoded["tags"], (encoded["heads"], scores, encoded["tag_logits"]))
 

@@ -1,0 +1,45 @@
+"""Predicted tags for a parser that reads tags, so that it trains on the kind of mistakes that it will meet."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from tfcharparse.contract import TAG_COLUMNS
+from tfcharparse.data.example import Example
+from tfcharparse.errors import InputError
+from tfcharparse.models.scorer import Scorer
+from tfcharparse.training.dev import DevSet
+
+logger = logging.getLogger(__name__)
+
+
+def jackknifed(examples: Sequence[Example], folds: int, train: Callable[[str, list[Example]], Scorer]) -> list[Example]:
+    """Each example with the tags of a tagger that has not seen it. `train` makes one from a name and examples.
+
+    A fold is a run of sentences, since those of one document share words that new text would not have.
+    """
+    if len(examples) < folds:
+        raise InputError(f"--jackknife {folds} needs at least as many training sentences")
+    predicted = []
+    for fold in range(folds):
+        start, end = len(examples) * fold // folds, len(examples) * (fold + 1) // folds
+        tagger = train(f"tagger-{fold + 1}", [*examples[:start], *examples[end:]])
+        predicted += retagged(examples[start:end], tagger)
+    return predicted
+
+
+def retagged(examples: Sequence[Example], tagger: Scorer) -> list[Example]:
+    if not examples:
+        return []
+    parsed, _ = DevSet(tagger, examples).parse_with_features()
+    return [
+        replace(example, **{name: [getattr(word, name) for word in sentence] for name in TAG_COLUMNS})
+        for example, sentence in zip(examples, parsed, strict=True)
+    ]
+
+
+def log_accuracy(name: str, gold: Sequence[Example], predicted: Sequence[Example]) -> None:
+    """The training and the dev figure should be close."""
+    pairs = (pair for a, b in zip(gold, predicted, strict=True) for pair in zip(a.upos, b.upos, strict=True))
+    if right := [truth == found for truth, found in pairs]:
+        logger.info("predicted tags: %.2f%% of the %s set's UPOS are right", 100 * sum(right) / len(right), name)
