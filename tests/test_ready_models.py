@@ -8,7 +8,7 @@ import tfcharparse
 from benchmarks import tf_serving
 from tests.helpers import ROOT, assert_valid, install, trees
 from tfcharparse.files import digest
-from tfcharparse.serving import export
+from tfcharparse.storage.manifest import find_export
 
 pytestmark = pytest.mark.slow
 WHEELS = sorted((ROOT / "models").glob("*.whl"))
@@ -49,7 +49,9 @@ def test_a_sentence_is_parsed_right_and_is_valid_ud(language, parsed, tmp_path):
 
 @pytest.mark.skipif(not shutil.which(tf_serving.BINARY), reason="tensorflow_model_server is not on the PATH")
 def test_tf_serving_gives_the_same_trees(parsed, tmp_path):
-    with tf_serving.running({language: export(language, tmp_path / language).parent for language in PARSES}) as server:
+    for language in PARSES:  # without an export's warm-up requests, which take ten seconds a model
+        shutil.copytree(find_export(language), tmp_path / "served" / language / "1")
+    with tf_serving.running({language: tmp_path / "served" / language for language in PARSES}) as server:
         for language, (text, _) in PARSES.items():
             with tfcharparse.connect(server.address, model=language) as parser:
                 assert trees(parser.parse_text(text)) == trees(parsed[language])

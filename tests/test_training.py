@@ -93,10 +93,7 @@ def test_a_killed_run_resumes_to_the_same_model(bilstm_model, bilstm_options, tm
     resumed, unbroken = (json.loads((m / "model.json").read_bytes()) for m in (tmp_path / "model", bilstm_model))
     # The graph also holds the names that Keras counts up for layers, and logs have a name of their own.
     assert resumed | {"checksums": None, "files": None} == unbroken | {"checksums": None, "files": None}
-    weights = (
-        [w for part in vars(load_model(m)).values() for w in part.get_weights()]
-        for m in (tmp_path / "model", bilstm_model)
-    )
+    weights = ([w.numpy() for w in load_model(m).weights().values()] for m in (tmp_path / "model", bilstm_model))
     for pair in zip(*weights, strict=True):
         np.testing.assert_array_equal(*pair)
 
