@@ -14,11 +14,16 @@ pytestmark = pytest.mark.slow
 WHEELS = sorted((ROOT / "models").glob("*.whl"))
 # A sentence in each language, with each word's head and label.
 PARSES = {
+    "en": (
+        "The children didn’t find their red ball.",
+        "2/det 5/nsubj 5/aux 5/advmod 0/root 8/nmod:poss 8/amod 5/obj 5/punct",
+    ),
     "fr": ("L’enfant parle au voisin.", "2/det 3/nsubj 0/root 6/case 6/det 3/obl:arg 3/punct"),
     "hu": (
         "A kíváncsi kutyák megugatták a fekete macskát.",
         "3/det 3/amod:att 4/nsubj 0/root 7/det 7/amod:att 4/obj 4/punct",
     ),
+    "sv": ("Den lilla flickan läser en bok.", "3/det 3/amod 4/nsubj 0/root 6/det 4/obj 4/punct"),
     "tr": ("Küçük çocuk bahçede kırmızı topu buldu.", "2/amod 6/nsubj 6/obl 5/amod 6/obj 0/root 6/punct"),
 }
 
