@@ -3,17 +3,20 @@
 import pytest
 
 import tfcharparse
-from tests.helpers import SMALL_BILSTM, SMALL_FEEDFORWARD, as_example, cli, settings, text_of, trees
+from tests.helpers import SMALL_BILSTM, SMALL_FEEDFORWARD, as_example, cli, settings, text_of, tree_sentence, trees
 from tfcharparse.storage.folder import load_model
 from tfcharparse.training import jackknife
 
 
 @pytest.fixture(scope="module")
-def carrying(toy_files, tmp_path_factory):
+def carrying(toy, tmp_path_factory):
     output = tmp_path_factory.mktemp("jackknife") / "model"
     tagger = {f"tagger.{key}": value for key, value in {**SMALL_BILSTM, "steps": 60, "check_every": 60}.items()}
     options = settings(**SMALL_FEEDFORWARD, steps=140, check_every=140, average=0.9, **tagger)
-    assert cli("train", *toy_files, "--preset", "yu2017-word", "--jackknife", 2, *options, "--output", output) == 0
+    crossing = output.with_name("crossing.conllu")  # which the parser's moves derive otherwise than a tagger's would
+    tfcharparse.write_conll([tree_sentence([3, 0, 2, 2])], crossing)
+    files = ["--train", toy / "train.conllu", crossing, "--dev", toy / "dev.conllu"]
+    assert cli("train", *files, "--preset", "yu2017-word", "--jackknife", 2, *options, "--output", output) == 0
     return output
 
 

@@ -93,9 +93,12 @@ class Options:
 
     def for_tagger(self) -> "Options":
         """The options for the tagger that a model carries. `tagger.KEY` is a setting of that."""
-        own = {name.removeprefix("tagger."): x for name, x in self.settings.items() if name.startswith("tagger.")}
-        new: dict[str, Any] = {"settings": {}} if self.init_from else {"preset": "fast", "settings": FOR_TAGGERS | own}
-        return replace(self, jackknife=None, vectors=None, no_teacher=bool(self.unlabelled), **new)
+        changes: dict[str, Any] = {"settings": {}}
+        if not self.init_from:
+            own = {name.removeprefix("tagger."): x for name, x in self.settings.items() if name.startswith("tagger.")}
+            # The examples hold the actions of the parser's oracle alone.
+            changes = {"preset": "fast", "settings": {**FOR_TAGGERS, **own, "oracle": self.config(None).oracle}}
+        return replace(self, jackknife=None, vectors=None, no_teacher=bool(self.unlabelled), **changes)
 
     @property
     def is_gentle(self) -> bool:
