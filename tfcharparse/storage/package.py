@@ -26,7 +26,7 @@ from tfcharparse.storage.names import ENTRY_POINTS, locate
 WANTED_BYTES = 7_000_000
 # Ways to round, finest first: the least steps to a standard deviation of a kernel, and of a table of embeddings.
 # Tables are most of a model, and bear more noise.
-PRECISIONS = ((64, 8), (24, 4), (8, 3))
+PRECISIONS = ((64, 8), (24, 4), (8, 3), (8, 1.5))
 LEAST_ROUNDED = 2000  # numbers in a weight; a smaller one takes no room
 WHEEL = "Wheel-Version: 1.0\nGenerator: tfcharparse\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
@@ -89,7 +89,7 @@ def _metadata(name: str, module: str, version: str, info: Mapping[str, Any], not
     return {path: text.encode() for path, text in texts.items()}
 
 
-def _rounded(values: np.ndarray, steps: int) -> np.ndarray:
+def _rounded(values: np.ndarray, steps: float) -> np.ndarray:
     """To multiples of a power of two. They keep their type, and compress far better."""
     if values.size < LEAST_ROUNDED or not values.std():
         return values

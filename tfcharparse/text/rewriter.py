@@ -79,8 +79,10 @@ class Rewriter(keras.Model):
         words = plain_words(written, self.spelling)
         lowered = self.spelling.lower(words)
         category = tf.gather(self.categories, tags)
-        own_entry = self.dictionary(fingerprint(words) + category)
-        entry = tf.where(own_entry < 0, self.dictionary(fingerprint(lowered) + category), own_entry)
+        # In one lookup, since a graph holds the dictionary once for each.
+        keys = tf.concat([fingerprint(words) + category, fingerprint(lowered) + category], 0)
+        own_entry, lowered_entry = tf.split(self.dictionary(keys), 2)
+        entry = tf.where(own_entry < 0, lowered_entry, own_entry)
         results = self._edited(tf.where((own_entry < 0) & (entry >= 0), lowered, words), lowered, tf.maximum(entry, 0))
 
         is_address = tf.strings.regex_full_match(written, ADDRESS)
