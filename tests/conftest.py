@@ -172,7 +172,7 @@ def feedforward_model(toy, toy_files):
 @pytest.fixture(scope="session")
 def stack_lstm_model(toy, toy_files):
     # With Adam and convolutions, it learns the toy language in a fraction of the time.
-    training = {"optimizer": "adamw", "learning_rate": 0.02, "steps": 250, "check_every": 250}
+    training = {"optimizer": "adamw", "learning_rate": 0.02, "steps": 250, "check_every": 250, "batch_sentences": 8}
     network = {**SMALL_STACK_LSTM, "representations": "char_cnn", "kernel_widths": 3, "lstm_layers": 1}
     options = ["--preset", "ballesteros2015-chars-pos", *settings(**network, **training)]
     return trained(toy / "stack_lstm", *toy_files, *options)

@@ -125,3 +125,10 @@ def test_a_fifth_of_the_singletons_are_hidden():
     seen = [tuple(next(batches)["words"]) for _ in range(1000)]
     assert set(seen) == {("once", "twice"), ("", "twice")}
     assert seen.count(("", "twice")) == pytest.approx(200, abs=40)
+
+
+def test_each_input_of_a_layer_is_drawn_by_its_own_shape(examples):
+    model = new_scorer(PRESETS["ballesteros2015-words-pos"], examples)
+    token, composition, state = (layer.kernel.numpy() for layer in (model.token, model.composition, model.state))
+    for block in (token[:32], token[32:], composition[:100], composition[200:], state[100:200]):
+        assert np.abs(block).max() == pytest.approx((6 / sum(block.shape)) ** 0.5, rel=0.01)

@@ -52,7 +52,7 @@ WHOLE_RUNS = ["yu2017-lstm-w2v", "ballesteros2015-chars"]
 def test_the_other_presets_of_the_papers_learn_and_parse(preset, gold, tmp_path):
     """Eagerly, since a whole run spends seconds on building graphs."""
     (tmp_path / "v.vec").write_text("1 2\naz 1 0\n")
-    small = SMALL_FEEDFORWARD if preset.startswith("yu") else {**SMALL_STACK_LSTM, "batch_sentences": 1}
+    small = SMALL_FEEDFORWARD if preset.startswith("yu") else SMALL_STACK_LSTM
     vectors = tmp_path / "v.vec" if "w2v" in preset else None
     options = Options(train=gold, output=tmp_path, preset=preset, settings=small, vectors=vectors)
     config = options.config(None)

@@ -134,7 +134,7 @@ class StackLSTMConfig(Config):
     lstm_layers: int = 2
     hidden_dim: int = 100
     singleton_dropout: float = 0.0
-    batch_sentences: int = 8
+    batch_sentences: int = 1
 
 
 @dataclass(frozen=True, kw_only=True)

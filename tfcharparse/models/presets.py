@@ -62,7 +62,7 @@ _YU_VU = FeedForwardConfig(
 _CNN, _LSTM = CharacterCNN(char_min_count=6), CharacterLSTM(char_min_count=6)
 
 # Ballesteros, Dyer & Smith update after each sentence, clip at 5, and take 1e-6 of each weight at a rate of 0.1.
-# For batches of 8, the clipping grows by the root of that, and the weight decay in proportion.
+# Batches are quicker, but learn less from the same sentences, and diverge if the clipping grows with them.
 _BALLESTEROS = StackLSTMConfig(
     oracle="swap_eager",
     representations=(CharacterPeepholeLSTM(char_dim=100, char_length=128, char_lstm_units=50),),
@@ -70,11 +70,11 @@ _BALLESTEROS = StackLSTMConfig(
     optimizer="plain_sgd",
     learning_rate=0.1,
     decay=0.08,
-    weight_decay=8e-5,
-    clip_norm=14.0,
+    weight_decay=1e-5,
+    clip_norm=5.0,
     average=0.0,
-    check_every=312,
-    patience=3,
+    check_every=2500,
+    patience=8,
     select_by="uas",
 )
 _BALLESTEROS_WORDS = replace(

@@ -62,10 +62,28 @@ class StackLSTMScorer(Scorer[StackLSTMConfig]):
             lstm.build((None, config.action_dim if lstm is self.past else config.token_dim))
         self.state = dense(3 * config.lstm_units, config.hidden_dim, "relu")
         self.actions = dense(config.hidden_dim, actions)
+        self._draw_weights()
+
+    def _draw_weights(self) -> None:
+        """Uniformly, within ±√(6 / the sum of the dimensions) of what the authors' code holds as one parameter.
+
+        That is each bias, each row of embeddings, and a matrix for each gate and for each input of a layer.
+        """
+        config = self.settings
+        input_widths = {
+            id(self.token.kernel): [self.words.width] + [config.tag_dim] * bool(self.tag_column),
+            id(self.composition.kernel): [config.token_dim, config.token_dim, config.label_dim],
+            id(self.state.kernel): [config.lstm_units] * 3,
+        }
         for weight in self.trainable_weights:
-            is_matrix = weight.ndim > 1 and not weight.name.endswith("embeddings")
-            limit = (6 / (weight.shape[-1] + weight.shape[0] * is_matrix)) ** 0.5
-            weight.assign(keras.initializers.RandomUniform(-limit, limit)(weight.shape))
+            is_matrix = (
+                weight.ndim > 1 and not weight.name.startswith("bias") and not weight.name.endswith("embeddings")
+            )
+            blocks = []
+            for rows in input_widths.get(id(weight), [weight.shape[0]]):
+                limit = (6 / (weight.shape[-1] + rows * is_matrix)) ** 0.5
+                blocks.append(keras.initializers.RandomUniform(-limit, limit)((rows, *weight.shape[1:])))
+            weight.assign(tf.concat(blocks, 0))
 
     def _vectors(self, words: tf.Tensor, inputs: Tensors) -> tf.Tensor:
         """The symbols, then a token for each word."""
