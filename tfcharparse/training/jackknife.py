@@ -39,7 +39,6 @@ def retagged(examples: Sequence[Example], tagger: Scorer) -> list[Example]:
 
 
 def log_accuracy(name: str, gold: Sequence[Example], predicted: Sequence[Example]) -> None:
-    """The training and the dev figure should be close."""
     pairs = (pair for a, b in zip(gold, predicted, strict=True) for pair in zip(a.upos, b.upos, strict=True))
     if right := [truth == found for truth, found in pairs]:
         logger.info("predicted tags: %.2f%% of the %s set's UPOS are right", 100 * sum(right) / len(right), name)
