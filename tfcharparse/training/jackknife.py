@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from tfcharparse.contract import TAG_COLUMNS
 from tfcharparse.data.example import Example
 from tfcharparse.errors import InputError
 from tfcharparse.models.scorer import Scorer
@@ -33,8 +32,8 @@ def retagged(examples: Sequence[Example], tagger: Scorer) -> list[Example]:
         return []
     parsed, _ = DevSet(tagger, examples).parse_with_features()
     return [
-        replace(example, **{name: [getattr(word, name) for word in sentence] for name in TAG_COLUMNS})
-        for example, sentence in zip(examples, parsed, strict=True)
+        replace(example, upos=[w.upos for w in words], xpos=[w.xpos for w in words], feats=[w.feats for w in words])
+        for example, words in zip(examples, parsed, strict=True)
     ]
 
 
