@@ -147,6 +147,18 @@ def test_the_char_bilstm_ignores_padding_and_neighbours():
     np.testing.assert_allclose(lstm(IDS)[:1], lstm(layers.CharacterPadding(LATIN, 31)(WORDS[:1])), atol=1e-6)
 
 
+def test_the_char_bilstm_reads_shared_prefixes_once_and_equals_keras_in_values_and_gradients():
+    ids = layers.CharacterPadding(LATIN, 12)(tf.constant(["hat", "hatban", "a", "hat", "kertben", "hatan", "ban"]))
+    lstm = layers.CharBiLSTM(40, 4, 5)
+    lstm.build(ids.shape)
+    lstm.initial_states.assign(tf.random.stateless_normal(lstm.initial_states.shape, [0, 0]))
+    with tf.GradientTape(persistent=True) as tape:
+        results = lstm(ids), lstm._encode_fixed(ids)
+    np.testing.assert_allclose(*results, atol=1e-6)
+    for pair in zip(*(tape.gradient(result, lstm.trainable_weights) for result in results), strict=True):
+        np.testing.assert_allclose(*map(tf.convert_to_tensor, pair), atol=1e-5)
+
+
 def test_the_sentence_bilstm_equals_keras_in_values_and_gradients():
     lengths, inputs = [3, 1, 5, 3], tf.random.stateless_normal([12, 4], [0, 0])
     ours = layers.SentenceBiLSTM(3)

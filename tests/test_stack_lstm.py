@@ -64,7 +64,8 @@ def naive_logits(model, example):
             stack.push(s0)
         elif stack.items:
             ends = [s0, s1] if name.startswith("LEFT") else [s1, s0]
-            stack.push(model.composition(tf.concat([*ends, model.relation_embeddings[action : action + 1]], 1)))
+            relation = model.relation_embeddings[action : action + 1]
+            stack.push(tf.tanh(model.composition(tf.concat([*ends, relation], 1))))
 
 
 @pytest.fixture(scope="module")

@@ -30,19 +30,45 @@ class CharBiLSTM(CharEncoder):
     def _encode(self, ids: tf.Tensor) -> tf.Tensor:
         # Flush left and trimmed, the rows need only as many steps as the longest word.
         words = tf.ragged.boolean_mask(ids, ids != PAD)
-        forward = tf.pad(words.to_tensor(PAD), [[0, 0], [0, 1]])
+        forward = tf.pad(words.to_tensor(PAD), [[0, 0], [0, 1]])  # so that there is a step even with no words
         backward = tf.reverse_sequence(forward, words.row_lengths(), 1)
-        return self._read(forward, backward)
+        directions = zip(self.lstms, (forward, backward), tf.unstack(self.initial_states), strict=True)
+        return tf.concat([self._read_prefixes(lstm.cell, rows, state) for lstm, rows, state in directions], 1)
+
+    def _read_prefixes(self, cell: keras.layers.LSTMCell, rows: tf.Tensor, initial_state: tf.Tensor) -> tf.Tensor:
+        """The output after each row, from flush-left ids. A prefix that several words share is read once."""
+        columns, symbols = tf.transpose(rows), self.vocabulary_size
+        steps, zeros = tf.shape(columns)[0], tf.zeros_like(columns[0])
+
+        def advance(
+            step: tf.Tensor, prefixes: tf.Tensor, state: list, log: tf.TensorArray, *places: tf.Tensor
+        ) -> tuple:
+            """`prefixes` has each word's row of `state`, and `ends` the row of the whole log at its last character."""
+            logged, ends = places
+            characters = tf.gather(columns, step)
+            has_more = characters != PAD
+            longer, prefixes = tf.unique(tf.where(has_more, prefixes * symbols + characters, 0))
+            before = [tf.gather(part, longer // symbols) for part in state]
+            output, state = cell(tf.gather(self.embeddings, longer % symbols), before)
+            ends = tf.where(has_more, logged + prefixes, ends)
+            return step + 1, prefixes, state, log.write(step, output), logged + tf.size(longer), ends
+
+        log = tf.TensorArray(tf.float32, steps, infer_shape=False, element_shape=[None, self.units])
+        scalar, vector, matrix = (tf.TensorShape(shape) for shape in ([], [None], [None, self.units]))
+        *_, log, _, ends = tf.while_loop(
+            lambda step, *_: step < steps,
+            advance,
+            (0, zeros, tf.unstack(initial_state), log, 0, zeros),
+            (scalar, vector, [matrix, matrix], tf.TensorShape(None), scalar, vector),
+            parallel_iterations=1,
+        )
+        return tf.gather(tf.reshape(log.concat(), [-1, self.units]), ends)
 
     def _encode_fixed(self, ids: tf.Tensor) -> tf.Tensor:
-        return self._read(ids, ids[:, ::-1])
-
-    def _read(self, forward: tf.Tensor, backward: tf.Tensor) -> tf.Tensor:
-        """From the ids that each direction reads, [words, steps]."""
-        states = tf.tile(self.initial_states, [1, 1, tf.shape(forward)[0], 1])
+        states = tf.tile(self.initial_states, [1, 1, tf.shape(ids)[0], 1])
         outputs = [
             lstm(tf.gather(self.embeddings, rows), initial_state=tf.unstack(state), mask=rows != PAD)
-            for lstm, rows, state in zip(self.lstms, (forward, backward), tf.unstack(states), strict=True)
+            for lstm, rows, state in zip(self.lstms, (ids, ids[:, ::-1]), tf.unstack(states), strict=True)
         ]
         return tf.concat(outputs, 1)
 

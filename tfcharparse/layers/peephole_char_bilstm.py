@@ -30,12 +30,14 @@ class PeepholeCharBiLSTM(CharEncoder):
 
     def _encode(self, ids: tf.Tensor) -> tf.Tensor:
         ids = tf.gather_nd(ids, tf.where(ids != PAD))
-        vectors, places = tf.gather(self.embeddings, ids), tf.range(tf.size(ids))
-        outputs = []
-        for lstm, (first, last, step) in zip(self.lstms, ((SOW, EOW, 1), (EOW, SOW, -1)), strict=True):
-            states = lstm(vectors, tf.where(ids == first, -1, places - step))
-            outputs.append(lstm.output_of(tf.gather(states, indices_of(ids == last))))
-        return tf.concat(outputs, 1)
+        forward, backward = self.lstms
+        # Reversing all characters at once reverses the order of the words too.
+        return tf.concat([self._ends(forward, ids, SOW, EOW), self._ends(backward, ids[::-1], EOW, SOW)[::-1]], 1)
+
+    def _ends(self, lstm: StackLSTM, ids: tf.Tensor, first: int, last: int) -> tf.Tensor:
+        """The output at the end of each word. `ids` has them one after another, each from `first` to `last`."""
+        states = lstm(tf.gather(self.embeddings, ids), tf.where(ids == first, -1, tf.range(tf.size(ids)) - 1))
+        return lstm.output_of(tf.gather(states, indices_of(ids == last)))
 
     def _encode_fixed(self, ids: tf.Tensor) -> tf.Tensor:
         forward, backward = self.lstms

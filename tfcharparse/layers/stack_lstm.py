@@ -5,6 +5,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tfcharparse.layers.recurrence import recur
+
 
 @keras.saving.register_keras_serializable("tfcharparse")
 class StackLSTM(keras.layers.Layer):
@@ -24,6 +26,8 @@ class StackLSTM(keras.layers.Layer):
     def __init__(self, units: int, depth: int = 2, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.units, self.depth = units, depth
+        # Quicker for a sentence or a few, and slower for many. Each item must come after the one below it.
+        self.trains_item_by_item = False
 
     def build(self, input_shape: tuple[Any, ...]) -> None:
         def kernels(name: str, sizes: list[int], gates: int) -> list[keras.Variable]:
@@ -39,7 +43,19 @@ class StackLSTM(keras.layers.Layer):
         self.peepholes = kernels("peepholes", hidden, 2)
         self.biases = [self.add_weight((3, self.units), "zeros", name=f"bias_{i}") for i in range(self.depth)]
 
-    def call(self, inputs: tf.Tensor, below: tf.Tensor) -> tf.Tensor:
+    def call(self, inputs: tf.Tensor, below: tf.Tensor, training: bool = False) -> tf.Tensor:
+        if training and self.trains_item_by_item:
+            return self._item_by_item(inputs, below)
+        return self._height_by_height(inputs, below)
+
+    def _item_by_item(self, inputs: tf.Tensor, below: tf.Tensor) -> tf.Tensor:
+        no_state, sources, states = tf.zeros([1, 2 * self.units]), 1 + below[:, None], []
+        for layer in range(self.depth):
+            states.append(recur(_cell, no_state, sources, self._project(layer, inputs), self._recurrent(layer))[1:])
+            inputs = self.output_of(states[-1])
+        return tf.concat(states, 1)
+
+    def _height_by_height(self, inputs: tf.Tensor, below: tf.Tensor) -> tf.Tensor:
         """Items of equal height do not depend on each other, so the loop runs over heights."""
         heights = _heights(below)
         order = tf.argsort(heights, stable=True)
@@ -56,8 +72,8 @@ class StackLSTM(keras.layers.Layer):
         """The states after pushing each row of `inputs` onto a stack whose top has that row of `states`."""
         pushed = []
         for layer, state in enumerate(tf.split(states, self.depth, 1)):
-            pushed += _cell(self._project(layer, inputs), state, *self._recurrent(layer))
-            inputs = pushed[-1]
+            pushed.append(_cell(self._project(layer, inputs), state, *self._recurrent(layer)))
+            inputs = self.output_of(pushed[-1])
         return tf.concat(pushed, 1)
 
     def output_of(self, states: tf.Tensor) -> tf.Tensor:
@@ -74,7 +90,7 @@ class StackLSTM(keras.layers.Layer):
         weights, width = self._recurrent(layer), 2 * self.units
 
         def advance(height: tf.Tensor, states: tf.Tensor, log: tf.TensorArray) -> tuple:
-            states = tf.concat(_cell(projected.read(height), tf.gather(states, parents.read(height)), *weights), 1)
+            states = _cell(projected.read(height), tf.gather(states, parents.read(height)), *weights)
             return height + 1, states, log.write(height, states)
 
         *_, log = tf.while_loop(
@@ -95,11 +111,11 @@ class StackLSTM(keras.layers.Layer):
 
 def _cell(
     projected: tf.Tensor, state: tf.Tensor, kernel: tf.Tensor, write_peephole: tf.Tensor, read_peephole: tf.Tensor
-) -> list[tf.Tensor]:
+) -> tf.Tensor:
     cell, output = tf.split(state, 2, 1)
     write, candidate, read = tf.split(projected + output @ kernel, 3, 1)
     cell += tf.sigmoid(write + cell @ write_peephole) * (tf.tanh(candidate) - cell)
-    return [cell, tf.sigmoid(read + cell @ read_peephole) * tf.tanh(cell)]
+    return tf.concat([cell, tf.sigmoid(read + cell @ read_peephole) * tf.tanh(cell)], 1)
 
 
 def _heights(below: tf.Tensor) -> tf.Tensor:

@@ -96,12 +96,27 @@ class FeedForwardScorer(Scorer[FeedForwardConfig]):
     def gradients(self, batch: Tensors) -> tuple[tf.Tensor, list[tf.Tensor]]:
         with tf.GradientTape() as tape:
             vectors = tf.gather(self.words(batch["words"], training=True), batch["word_ids"])
-            tokens = tf.gather(self._tokens(vectors, batch["tags"]), batch["tokens"])
-            features = tf.nn.relu(tokens + tf.gather(self.label_part(self.label_embeddings), batch["labels"]))
-            first = self.hidden[0](tf.reshape(features, [-1, self.hidden[0].kernel.shape[0]]))
+            first = self._first_layer(self._tokens(vectors, batch["tags"]), batch["tokens"], batch["labels"])
             logits = self._logits(first, training=True)
             loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(batch["actions"], logits))
         return loss, tape.gradient(loss, self.trainable_weights)
+
+    def _first_layer(self, table: tf.Tensor, tokens: tf.Tensor, labels: tf.Tensor) -> tf.Tensor:
+        """The first hidden layer's output. `tokens`, which are rows of `table`, and `labels` are [batch, slots].
+
+        Two thirds of the slots are empty, so each slot's part of the kernel multiplies only its distinct fillers.
+        """
+        layer, slots = self.hidden[0], len(self.template)
+        sizes = [slots, tf.shape(table)[0], self.label_embeddings.shape[0]]
+        keys = (tf.range(slots) * sizes[1] + tokens) * sizes[2] + labels
+        fillers, places = tf.unique(tf.reshape(tf.transpose(keys), [-1]))  # in the order of the slots
+        slot, token, label = tf.unstack(tf.unravel_index(fillers, sizes), 3)
+        features = tf.nn.relu(tf.gather(table, token) + tf.gather(self.label_part(self.label_embeddings), label))
+        by_slot = zip(tf.split(features, tf.math.bincount(slot), num=slots), tf.split(layer.kernel, slots), strict=True)
+        products = tf.concat([own @ kernel for own, kernel in by_slot], 0)
+        places = tf.reshape(tf.transpose(tf.reshape(places, [slots, -1])), [-1])  # in the order of the configurations
+        sums = tf.sparse.segment_sum(products, places, tf.range(tf.size(places)) // slots)
+        return tf.nn.relu(sums + layer.bias)
 
     def tables(self) -> Tensors:
         slots, width = len(self.machine.shown), self.settings.token_dim

@@ -9,12 +9,13 @@ import numpy as np
 import tensorflow as tf
 
 from tfcharparse.data.example import Example
+from tfcharparse.layers.peephole_char_bilstm import PeepholeCharBiLSTM
+from tfcharparse.layers.recurrence import recur
 from tfcharparse.layers.stack_lstm import StackLSTM
 from tfcharparse.models.config import StackLSTMConfig
 from tfcharparse.models.scorer import Batch, Scorer, Tensors, dense, distinct_words
 from tfcharparse.models.vocabularies import Vocabularies
 from tfcharparse.models.words import WordEncoder, tag_lookup
-from tfcharparse.ops import indices_of
 from tfcharparse.transitions.machine import ILLEGAL, View
 from tfcharparse.transitions.nodes import Nodes
 from tfcharparse.transitions.replay import Configurations
@@ -56,13 +57,17 @@ class StackLSTMScorer(Scorer[StackLSTMConfig]):
         # Row 0 starts the history.
         self.action_embeddings = self.add_weight((1 + actions, config.action_dim), name="action_embeddings")
         self.relation_embeddings = self.add_weight((actions, config.label_dim), name="relation_embeddings")
-        self.composition = dense(2 * config.token_dim + config.label_dim, config.token_dim, "tanh")
+        self.composition = dense(2 * config.token_dim + config.label_dim, config.token_dim)
         self.stack, self.buffer, self.past = (StackLSTM(config.lstm_units, config.lstm_layers) for _ in range(3))
         for lstm in (self.stack, self.buffer, self.past):
             lstm.build((None, config.action_dim if lstm is self.past else config.token_dim))
         self.state = dense(3 * config.lstm_units, config.hidden_dim, "relu")
         self.actions = dense(config.hidden_dim, actions)
         self._draw_weights()
+        readers = [layer for chain in self.words.chains.values() for layer in chain]
+        of_characters = [lstm for layer in readers if isinstance(layer, PeepholeCharBiLSTM) for lstm in layer.lstms]
+        for lstm in (self.stack, self.buffer, self.past, *of_characters):
+            lstm.trains_item_by_item = True
 
     def _draw_weights(self) -> None:
         """Uniformly, within ±√(6 / the sum of the dimensions) of what the authors' code holds as one parameter.
@@ -90,10 +95,6 @@ class StackLSTMScorer(Scorer[StackLSTMConfig]):
         if self.tag_column:
             words = tf.concat([words, self.tag_lookup(inputs["tags"])], 1)
         return tf.concat([self.symbols, self.token(words)], 0)
-
-    def _compose(self, vectors: tf.Tensor, heads: tf.Tensor, dependents: tf.Tensor, actions: tf.Tensor) -> tf.Tensor:
-        ends = [tf.gather(vectors, heads), tf.gather(vectors, dependents)]
-        return self.composition(tf.concat([*ends, tf.gather(self.relation_embeddings, actions)], 1))
 
     def _logits(self, states: Sequence[tf.Tensor], tops: Sequence[tf.Tensor]) -> tf.Tensor:
         """From the states of the stack, the buffer and the history, and the row of each that is on top."""
@@ -127,13 +128,14 @@ class StackLSTMScorer(Scorer[StackLSTMConfig]):
     def trace(self, lengths: Sequence[int], derivations: Sequence[Configurations]) -> Batch:
         """Lists the derivations' pushes and compositions, so that training needs no loop over actions.
 
-        A push is (input, the push below it). A composition is (head, dependent, action, height), and its
-        vector is numbered after those of the words.
+        A push is (input, the push below it). A composition is (head, dependent, action), and its vector is
+        numbered after those of the words.
         """
         moves = [action.move for action in self.machine.system.actions]
         stack, buffer, past = [(STACK_GUARD, -1)], [(BUFFER_GUARD, -1), (ROOT, 0)], [(0, -1)]
-        heights = [0] * (FIRST_WORD + sum(lengths))
-        compositions, tops = [], []
+        first_composed = FIRST_WORD + sum(lengths)
+        compositions: list[tuple[int, int, int]] = []
+        tops = []
 
         def push(pushes: list[tuple[int, int]], item: int, below: int) -> int:
             pushes.append((item, below))
@@ -150,10 +152,8 @@ class StackLSTMScorer(Scorer[StackLSTMConfig]):
                 tops.append((on_stack[slots[S0]], in_buffer[slots[B0]], latest))
                 item, below, dependent = PUSHES[moves[action]]
                 if dependent is not None:
-                    ends = vector[slots[item]], vector[slots[dependent]]
-                    vector[slots[item]] = len(heights)
-                    heights.append(1 + max(heights[end] for end in ends))
-                    compositions.append((*ends, action, heights[-1]))
+                    compositions.append((vector[slots[item]], vector[slots[dependent]], action))
+                    vector[slots[item]] = first_composed + len(compositions) - 1
                 elif moves[action] == SWAP:
                     in_buffer[slots[S1]] = push(buffer, vector[slots[S1]], in_buffer[slots[B0]])
                 on_stack[slots[item]] = push(stack, vector[slots[item]], on_stack[slots[below]])
@@ -169,32 +169,17 @@ class StackLSTMScorer(Scorer[StackLSTMConfig]):
         """Of the sum over actions, as in the paper. The loss that is shown is their mean."""
         with tf.GradientTape() as tape:
             words = tf.gather(self.words(batch["words"], training=True), batch["word_ids"])
-            vectors = self._with_compositions(self._vectors(words, batch), batch["compositions"])
+            heads, dependents, arcs = tf.unstack(batch["compositions"], 3, 1)
+            ends, relations = tf.stack([heads, dependents], 1), tf.gather(self.relation_embeddings, arcs)
+            vectors = recur(_compose, self._vectors(words, batch), ends, relations, self.composition.weights)
             sources = {"stack": vectors, "buffer": vectors, "past": self.action_embeddings}
             states = [
-                getattr(self, name)(tf.gather(inputs, batch[name][:, 0]), batch[name][:, 1])
+                getattr(self, name)(tf.gather(inputs, batch[name][:, 0]), batch[name][:, 1], training=True)
                 for name, inputs in sources.items()
             ]
             logits = tf.where(batch["legal"], self._logits(states, tf.unstack(batch["tops"], 3, 1)), ILLEGAL)
             losses = tf.nn.sparse_softmax_cross_entropy_with_logits(batch["actions"], logits)
         return tf.reduce_mean(losses), tape.gradient(losses, self.trainable_weights)
-
-    def _with_compositions(self, vectors: tf.Tensor, compositions: tf.Tensor) -> tf.Tensor:
-        """Appends a row to `vectors` for each composition. Those of one height are computed together."""
-        *arcs, heights = tf.unstack(compositions, 4, 1)  # each [compositions]
-        first_row, greatest_height = tf.shape(vectors)[0], tf.reduce_max(heights)
-
-        def compose_at(height: tf.Tensor, vectors: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            chosen = indices_of(heights == height)
-            heads, dependents, actions = (tf.gather(column, chosen) for column in arcs)
-            composed = self._compose(vectors, heads, dependents, actions)
-            return height + 1, tf.tensor_scatter_nd_update(vectors, first_row + chosen[:, None], composed)
-
-        with_blank_rows = tf.pad(vectors, [[0, tf.size(heights)], [0, 0]])
-        # The reshape tells the loop the width, which the padding hides.
-        start = (1, tf.reshape(with_blank_rows, [-1, vectors.shape[1]]))
-        _, filled = tf.while_loop(lambda height, _: height <= greatest_height, compose_at, start, parallel_iterations=1)
-        return filled
 
     def encode(self, nodes: Nodes, inputs: Tensors, tables: Tensors) -> Tensors:
         """Each node's vector and its states before the first action, and each sentence's empty history."""
@@ -249,7 +234,9 @@ class StackLSTMScorer(Scorer[StackLSTMConfig]):
         # An arc replaces the head's vector with a composition.
         is_arc = tf.gather([[move.head is not None] for move in moves], actions)  # [rows, 1]
         vectors = memory["vectors"]
-        pushed = tf.where(is_arc, self._compose(vectors, item, dependent, actions), tf.gather(vectors, item))
+        head, relations = tf.gather(vectors, item), tf.gather(self.relation_embeddings, actions)
+        ends = tf.concat([head, tf.gather(vectors, dependent)], 1)
+        pushed = tf.where(is_arc, _compose(relations, ends, *self.composition.weights), head)
         vectors = tf.tensor_scatter_nd_update(vectors, item[:, None], pushed)
 
         def push(name: str, inputs: tf.Tensor, rows: tf.Tensor, below: tf.Tensor) -> tf.Tensor:
@@ -265,6 +252,11 @@ class StackLSTMScorer(Scorer[StackLSTMConfig]):
             "buffer": push("buffer", tf.gather(vectors, swapping[:, S1]), swapping[:, S1], swapping[:, B0]),
             "past": push("past", tf.gather(self.action_embeddings, 1 + actions), sentences, sentences),
         }
+
+
+def _compose(relations: tf.Tensor, ends: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
+    """`ends` is the head's vector, then the dependent's."""
+    return tf.tanh(tf.concat([ends, relations], 1) @ kernel + bias)
 
 
 SCORER = StackLSTMScorer
