@@ -1,10 +1,13 @@
+import random
+
 import numpy as np
 import pytest
 import tensorflow as tf
 
 from tests.helpers import SMALL_FEEDFORWARD, cli, settings
 from tfcharparse import InputError
-from tfcharparse.data.vectors import read_vectors
+from tfcharparse.data.unlabelled import TextFile
+from tfcharparse.data.vectors import read_vectors, train_cbow
 from tfcharparse.storage.folder import load_model
 
 CLEAN = "3 2\naz 1 0\nkés 0 1\nfa 0 -1\n".encode()
@@ -16,6 +19,25 @@ def test_vectors_cover_words_outside_the_treebank(toy_files, tmp_path):
     assert cli("train", *toy_files, *options, "--output", tmp_path / "model") == 0
     knife, tree = load_model(tmp_path / "model").scorer.words(tf.constant(["kés", "fa"])).numpy()
     np.testing.assert_allclose(knife - tree, [0, 2], atol=1e-6)
+
+
+def test_word_vectors_learn_from_running_text_without_its_punctuation_stuck_on(tmp_path):
+    (tmp_path / "text").write_text("«Bai», esan zuen.\n\nhe\u0301: e-posta ... हिंदी।\n", encoding="utf-8")
+    assert list(TextFile(tmp_path / "text", True, "utf-8").sentences()) == [
+        ["«", "Bai", "»", ",", "esan", "zuen", "."],
+        ["he\u0301", ":", "e-posta", "...", "हिंदी", "।"],
+    ]
+
+
+def test_vectors_from_a_small_text_tell_kinds_of_words_apart():
+    generator = random.Random(0)
+    kinds = [[f"{kind}{number}" for number in range(40)] for kind in "abcd"]
+    text = [generator.choices(generator.choice(kinds), k=6) for _ in range(600)]
+    words, vectors = train_cbow(lambda: text, 32, 1000, 1)
+    vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    is_alike = np.array([[a[0] == b[0] for a in words] for b in words])
+    cosines = vectors @ vectors.T
+    assert cosines[is_alike].mean() > cosines[~is_alike].mean() + 0.5
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """Where unlabelled text comes from: files, folders and TFDS datasets. Only the last need TensorFlow."""
 
 import os
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,7 +34,9 @@ class TextFile:
         return (" ".join(words) + "\n" for words in self.sentences())
 
     def sentences(self) -> Iterator[Sequence[str]]:
-        """Running text is split only at spaces."""
+        """Running text is split only roughly, for word vectors."""
+        if self.is_running_text:
+            return _rough_sentences(self.lines())
         return (sentence.forms for sentence in read_tokens(self.path, self.encoding))
 
 
@@ -61,7 +64,7 @@ class TextDataset:
             yield from (line + "\n\n" for line in text.decode().splitlines())
 
     def sentences(self) -> Iterator[Sequence[str]]:
-        return filter(None, map(str.split, self.lines()))
+        return _rough_sentences(self.lines())
 
     def _builder(self) -> Any:
         import tensorflow_datasets as tfds
@@ -95,6 +98,22 @@ def find_texts(
                 raise InputError(f"{name}: the folder has no files")
             texts += [TextFile(path, is_running_text, encoding) for path in shown]
     return texts
+
+
+def _rough_sentences(lines: Iterable[str]) -> Iterator[list[str]]:
+    """Each line's words: what lies between spaces, with the punctuation at either end set apart."""
+    for line in lines:
+        if words := [word for chunk in line.split() for word in _peeled(chunk)]:
+            yield words
+
+
+def _peeled(chunk: str) -> list[str]:
+    start, end = 0, len(chunk)
+    while start < end and unicodedata.category(chunk[start])[0] == "P":
+        start += 1
+    while start < end and unicodedata.category(chunk[end - 1])[0] == "P":
+        end -= 1
+    return [*chunk[:start], chunk[start:end], *chunk[end:]] if start < end else [chunk]
 
 
 def _first_line(error: Exception) -> str:

@@ -12,6 +12,9 @@ from tfcharparse.extras import require
 
 Vectors = tuple[list[str], np.ndarray]
 FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
+CBOW_RATE = 0.05  # gensim's default is half of word2vec's
+# After five passes over a million words, all vectors still point much the same way.
+WORDS_TO_SEE, MOST_PASSES = 15_000_000, 30
 logger = logging.getLogger(__name__)
 
 
@@ -66,19 +69,20 @@ def _read_rows(lines: Iterable[str], path: Path, most: int) -> Vectors:
 
 
 def train_cbow(sentences: Callable[[], Iterable[Sequence[str]]], width: int, most: int, seed: int) -> Vectors:
-    """CBOW with gensim's defaults. One thread keeps it repeatable."""
+    """CBOW with word2vec's defaults, but more passes over a small text. One thread keeps it repeatable."""
 
     class Corpus:
         def __iter__(self) -> Iterator[Sequence[str]]:
             return iter(sentences())
 
     model = require("gensim", "w2v").models.Word2Vec(
-        vector_size=width, seed=seed, workers=1, hashfxn=lambda word: zlib.crc32(word.encode())
+        vector_size=width, alpha=CBOW_RATE, seed=seed, workers=1, hashfxn=lambda word: zlib.crc32(word.encode())
     )
     model.build_vocab(Corpus())
     if not len(model.wv):
         raise InputError(f"--unlabelled has too little text for word vectors: no word occurs {model.min_count} times")
-    model.train(Corpus(), total_examples=model.corpus_count, epochs=model.epochs)
+    passes = min(max(model.epochs, WORDS_TO_SEE // model.corpus_total_words), MOST_PASSES)
+    model.train(Corpus(), total_examples=model.corpus_count, epochs=passes)
     return model.wv.index_to_key[:most], model.wv.vectors[:most]
 
 
