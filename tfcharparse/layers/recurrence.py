@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import tensorflow as tf
 
 Cell = Callable[..., tf.Tensor]  # (inputs [rows, any], sources [rows, k * width], *weights) -> [rows, width]
-LEAST_ROWS = 128
+LEAST_ROWS = 32
 
 
 def recur(cell: Cell, table: tf.Tensor, sources: tf.Tensor, inputs: tf.Tensor, weights: Sequence) -> tf.Tensor:
@@ -38,11 +38,8 @@ def recur(cell: Cell, table: tf.Tensor, sources: tf.Tensor, inputs: tf.Tensor, w
 
         def gradients(of_result: tf.Tensor) -> list[tf.Tensor]:
             of_result = tf.ensure_shape(tf.convert_to_tensor(of_result), [None, width])
-            of_rows = _backward(cell, filled, padded(of_result, 0), *items)
-            with tf.GradientTape() as tape:
-                tape.watch([inputs, *weights])
-                again = cell(inputs, _read(filled, sources), *weights)
-            return [of_rows[:first], *tape.gradient(again, [inputs, *weights], of_rows[first:end])]
+            of_rows, of_inputs, of_weights = _backward(cell, filled, padded(of_result, 0), *items)
+            return [of_rows[:first], of_inputs[first:end], *of_weights]
 
         return filled[:end], gradients
 
@@ -76,8 +73,8 @@ def _backward(
     sources: tf.Tensor,
     inputs: tf.Tensor,
     weights: tuple,
-) -> tf.Tensor:
-    """Adds to each row's gradient what comes back from the rows that read it."""
+) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
+    """The gradients of the table, the inputs and the weights. `of_rows` lacks what comes back from later rows."""
 
     def retreat(row: tf.Tensor, of_rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         own_sources = tf.gather(sources, [row])
@@ -88,7 +85,13 @@ def _backward(
         of_read = tf.reshape(tape.gradient(computed, read, tf.gather(of_rows, [row])), [-1, table.shape[1]])
         return row - 1, tf.tensor_scatter_nd_add(of_rows, tf.reshape(own_sources, [-1, 1]), of_read)
 
-    return tf.while_loop(lambda row, _: row >= first, retreat, (end - 1, of_rows))[1]
+    _, of_rows = tf.while_loop(lambda row, _: row >= first, retreat, (end - 1, of_rows))
+    with tf.GradientTape() as tape:
+        tape.watch([inputs, *weights])
+        all_at_once = cell(inputs, _read(table, sources), *weights)
+    is_computed = tf.range(tf.shape(table)[0])[:, None] >= first
+    of_inputs, *of_weights = tape.gradient(all_at_once, [inputs, *weights], tf.where(is_computed, of_rows, 0.0))
+    return of_rows, of_inputs, of_weights
 
 
 def _read(table: tf.Tensor, sources: tf.Tensor) -> tf.Tensor:

@@ -66,31 +66,37 @@ class FeedForwardScorer(Scorer[FeedForwardConfig]):
     def batches(self, examples: Sequence[Example], seed: int, start: int) -> Iterator[Batch]:
         """Draws sentences in proportion to their steps, so that every configuration is equally likely."""
         configurations = self.configurations(examples)
-        ends = np.cumsum([len(example.actions) for example in examples])
+        positions, labels, actions = (
+            np.concatenate([getattr(each, name) for each in configurations])
+            for name in ("positions", "labels", "actions")
+        )
+        words = np.array([word for example in examples for word in example.words], object)
+        tags = np.array([tag for example in examples for tag in getattr(example, self.tag_column or "")], object)
+        first_words = np.cumsum([0, *map(len, examples)])
+        first_rows = np.cumsum([0, *(len(example.actions) for example in examples)])
         size, sentences = self.settings.batch_size, self.settings.batch_sentences
         shares = [len(share) for share in np.array_split(range(size), min(size, sentences))]
         for step in count(start):
             random = np.random.default_rng([seed, step])
-            chosen = np.searchsorted(ends, random.integers(ends[-1], size=len(shares)), side="right")
-            words: list[str] = []
-            tags: list[str] = []
-            parts = []
-            for index, share in zip(chosen, shares, strict=True):
-                example, (positions, labels, _, actions) = examples[index], configurations[index]
-                rows = random.choice(len(actions), share, replace=share > len(actions))
-                positions = positions[rows].astype(np.int32)
-                used = np.unique(positions[positions > 0])
-                tokens = np.where(positions > 0, 2 + len(words) + np.searchsorted(used, positions), positions + 1)
-                words += [example.words[position - 1] for position in used]
-                tags += [escape(getattr(example, self.tag_column or "")[position - 1]) for position in used]
-                parts.append((tokens, labels[rows], actions[rows]))
-            distinct, word_ids = distinct_words(words)
-            columns = (np.concatenate(part, dtype=np.int32) for part in zip(*parts, strict=True))
+            chosen = np.searchsorted(first_rows[1:], random.integers(first_rows[-1], size=len(shares)), side="right")
+            lengths = first_rows[chosen + 1] - first_rows[chosen]
+            drawn = [random.choice(n, share, replace=share > n) for n, share in zip(lengths, shares, strict=True)]
+            sentence_of_row = np.repeat(chosen, shares)
+            rows = first_rows[sentence_of_row] + np.concatenate(drawn)
+
+            is_word = positions[rows] > 0
+            in_corpus = first_words[sentence_of_row, None] + positions[rows] - 1
+            used, ranks = np.unique(in_corpus[is_word], return_inverse=True)
+            tokens = positions[rows].astype(np.int32) + 1  # 0 for an empty slot, and 1 for the root
+            tokens[is_word] = 2 + ranks
+            distinct, word_ids = distinct_words(words[used].tolist())
             yield {
                 "words": distinct,
                 "word_ids": np.array(word_ids, np.int32),
-                "tags": np.array(tags, object),
-                **dict(zip(("tokens", "labels", "actions"), columns, strict=True)),
+                "tags": np.array([escape(tag) for tag in tags[used]], object),
+                "tokens": tokens,
+                "labels": labels[rows].astype(np.int32),
+                "actions": actions[rows].astype(np.int32),
             }
 
     def gradients(self, batch: Tensors) -> tuple[tf.Tensor, list[tf.Tensor]]:
@@ -107,16 +113,16 @@ class FeedForwardScorer(Scorer[FeedForwardConfig]):
         Two thirds of the slots are empty, so each slot's part of the kernel multiplies only its distinct fillers.
         """
         layer, slots = self.hidden[0], len(self.template)
-        sizes = [slots, tf.shape(table)[0], self.label_embeddings.shape[0]]
-        keys = (tf.range(slots) * sizes[1] + tokens) * sizes[2] + labels
+        ranges = [slots, tf.shape(table)[0], self.label_embeddings.shape[0]]
+        keys = (tf.range(slots) * ranges[1] + tokens) * ranges[2] + labels
         fillers, places = tf.unique(tf.reshape(tf.transpose(keys), [-1]))  # in the order of the slots
-        slot, token, label = tf.unstack(tf.unravel_index(fillers, sizes), 3)
+        slot, token, label = tf.unstack(tf.unravel_index(fillers, ranges), 3)
         features = tf.nn.relu(tf.gather(table, token) + tf.gather(self.label_part(self.label_embeddings), label))
-        by_slot = zip(tf.split(features, tf.math.bincount(slot), num=slots), tf.split(layer.kernel, slots), strict=True)
-        products = tf.concat([own @ kernel for own, kernel in by_slot], 0)
-        places = tf.reshape(tf.transpose(tf.reshape(places, [slots, -1])), [-1])  # in the order of the configurations
-        sums = tf.sparse.segment_sum(products, places, tf.range(tf.size(places)) // slots)
-        return tf.nn.relu(sums + layer.bias)
+        sizes = tf.math.bincount(slot)
+        places = tf.reshape(places, [slots, -1]) - tf.cumsum(sizes, exclusive=True)[:, None]  # within each slot
+        parts = tf.split(features, sizes, num=slots), tf.split(layer.kernel, slots), tf.unstack(places)
+        products = [tf.gather(own @ kernel, rows) for own, kernel, rows in zip(*parts, strict=True)]
+        return tf.nn.relu(tf.add_n(products) + layer.bias)
 
     def tables(self) -> Tensors:
         slots, width = len(self.machine.shown), self.settings.token_dim
