@@ -42,6 +42,10 @@ def measure(command: Sequence[object], on: Sequence[int] | None = None) -> Usage
     return Usage(time.perf_counter() - start, usage.ru_maxrss / 1024)
 
 
+def markdown_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    lines = (header, ["---"] + ["---:"] * (len(header) - 1), *rows)
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    for row in (header, ["---"] + ["---:"] * (len(header) - 1), *rows):
-        print("| " + " | ".join(map(str, row)) + " |")
+    print(markdown_table(header, rows))

@@ -1,109 +1,96 @@
-"""Runs the two papers' experiments and prints their tables, the published figures in brackets. It resumes."""
+"""Runs the two papers' experiments, keeps a record of each run, and prints the tables that the records make.
+
+It resumes, and leaves out a run that has a record already.
+"""
 
 import argparse
 import json
 import subprocess
-from collections import defaultdict
+import sys
 from pathlib import Path
 from typing import Any
 
-from benchmarks import published
-from benchmarks.common import TFCHARPARSE, measure, print_table, split_file
-from benchmarks.runs import COST, add_run_options, train
+from benchmarks import paper_tables, predicted_tags
+from benchmarks.common import TFCHARPARSE, measure, split_file
+from benchmarks.runs import add_run_options, logged, train
 from tfcharparse import evaluate, read_conll
 from tfcharparse.data.spmrl import LANGUAGES, find_splits
 from tfcharparse.models.presets import PRESETS
+from tfcharparse.treebank.scoring import verdicts
 
-PAPERS = [name for name in PRESETS if name.startswith(("yu2017", "ballesteros2015"))]
-UD_GRID = [f"{preset}/hu_szeged" for preset in PAPERS] + [
-    f"yu2017-{words}/{name}" for name in ("ko_gsd", "fr_sequoia") for words in ("word", "cnn")
+METRIC = "eval07"  # whole labels, with punctuation, as both papers score SPMRL
+UD_GRID = [
+    *(f"{preset}/eu_bdt" for preset in paper_tables.PAPERS),
+    *(f"{preset}/hu_szeged" for preset in paper_tables.PAPERS if preset.startswith("ballesteros")),
+    *(f"yu2017-{words}/{name}" for name in ("hu_szeged", "fr_sequoia") for words in ("word", "cnn")),
 ]
-QUICK = ["--set", "steps=8000", "--set", "batch_sentences=5"]
-Table = dict[str, dict[str, float]]  # by row, then treebank
+# Of `tfcharparse analyze`, on dev as in the papers.
+ANALYSES = {
+    "yu2017-word": ["oov"],
+    "yu2017-lstm": ["oov"],
+    "yu2017-cnn": ["oov", "mask"],
+    "ballesteros2015-chars": ["unknown"],
+    "ballesteros2015-chars-pos": ["unknown"],
+}
 
 
-def files(folder: Path, name: str) -> dict[str, Path]:
+def spmrl_files(release: Path, language: str) -> dict[str, Path]:
+    return {split: paths[0] for split, paths in find_splits(release, language, "pred").items()}
+
+
+def files(preset: str, name: str, options: argparse.Namespace) -> dict[str, Path]:
+    """With predicted tags, if the preset reads tags."""
     if name in LANGUAGES:
-        return {split: paths[0] for split, paths in find_splits(folder, name, "pred").items()}
-    return {split: split_file(folder / name, split) for split in ("train", "dev", "test")}
+        return spmrl_files(options.treebanks, name)
+    folder = options.treebanks / name
+    if PRESETS[preset].as_dict()["tag_column"] != "none":
+        gold, folder = folder, options.runs / name / "predicted"
+        if not (folder / predicted_tags.ACCURACY).exists():
+            measure([sys.executable, "-m", predicted_tags.__name__, gold, folder], options.cores)
+    return {split: split_file(folder, split) for split in predicted_tags.SPLITS}
 
 
-def metric(preset: str, name: str) -> str:
-    """Both papers count punctuation on SPMRL. Ballesteros et al. skip it in Turkish, Chinese and English."""
-    return "conllx" if preset.startswith("ballesteros") and name.startswith(("tr_", "zh_", "en_")) else "eval07"
+def text_arguments(folder: Path, name: str) -> list[object]:
+    """The file is named after the language, and `.text` in its name marks running text."""
+    language = name.partition("_")[0]
+    if not (found := sorted(folder.glob(f"{language}.*"))):
+        raise SystemExit(f"{folder} has no text for word2vec: expected a file such as {language}.gz")
+    return ["--unlabelled", found[0], "--input", "text" if ".text" in found[0].suffixes else "tokens"]
 
 
-def analyze(options: argparse.Namespace, label: str, *arguments: object, plot: bool = True) -> dict[str, list[dict]]:
-    """Runs `tfcharparse analyze` once, and keeps its tables and plot."""
-    record = options.results / f"{label}.json"
-    if not record.exists():
-        picture = ["--plot", options.runs / f"{label}.png"] if plot else []
-        command = [*TFCHARPARSE, "analyze", *map(str, [*arguments, *picture]), "--json"]
-        tables = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-        tables.pop("map", None)  # it lists the treebank's words
-        record.write_text(json.dumps(tables, ensure_ascii=False) + "\n", encoding="utf-8")
-    return json.loads(record.read_text(encoding="utf-8"))
+def analyze(analysis: str, model: Path, splits: dict[str, Path]) -> list[dict[str, Any]]:
+    known = [] if analysis == "mask" else ["--train", splits["train"]]
+    command = [*TFCHARPARSE, "analyze", analysis, splits["dev"], model, *known, "--metric", METRIC, "--json"]
+    return list(json.loads(subprocess.check_output([*map(str, command)]))[analysis])
 
 
 def run(preset: str, name: str, options: argparse.Namespace) -> dict[str, Any]:
-    model, splits = options.runs / name / preset, files(options.treebanks, name)
-    arguments = ["--train", splits["train"], "--dev", splits["dev"], "--preset", preset]
+    """The record has all that the tables need, so that they can be made without the models."""
+    model, splits = options.runs / name / preset, files(preset, name, options)
+    arguments: list[object] = ["--train", splits["train"], "--dev", splits["dev"], "--preset", preset]
     if preset.endswith("w2v"):
-        text = options.unlabelled
-        arguments += ["--unlabelled", next(text.glob(f"{name}.*")) if text.is_dir() else text]
-    figures = train(model, arguments + QUICK * (options.quick and preset.startswith("yu2017")), options.cores)
-    for split in ("dev", "test"):
-        if not (parsed := model.with_name(f"{preset}.{split}.conllu")).exists():
-            measure([*TFCHARPARSE, "parse", model, splits[split], "-o", parsed], options.cores)
-    scores = evaluate(read_conll(splits["test"]), read_conll(parsed), metric(preset, name))
-    figures = {"UAS": round(scores.uas, 2), "LAS": round(scores.las, 2)} | {k: round(figures[k], 1) for k in COST}
-    (options.results / f"{name}.{preset}.json").write_text(json.dumps(figures) + "\n")
-    return figures
+        arguments += text_arguments(options.unlabelled, name)
+    if options.steps:
+        arguments += ["--set", f"steps={options.steps}"]
+    train(model, arguments, options.cores)
 
-
-def analyses(name: str, presets: list[str], options: argparse.Namespace, tables: dict[str, Table]) -> None:
-    """On dev, as in the papers; the significance tests are on test."""
-    splits, folder = files(options.treebanks, name), options.runs / name
-    dev, known = [splits["dev"], "--metric", "eval07"], ["--train", splits["train"]]
-    for preset in ("yu2017-cnn", "yu2017-lstm") if "yu2017-word" in presets else ():
-        if preset in presets:
-            outputs = [folder / f"{each}.dev.conllu" for each in (preset, "yu2017-word")]
-            for row in analyze(options, f"{name}.{preset}.oov", "oov", *dev, *outputs, *known)["oov"][:2]:
-                tables["gains"][f"{preset}, {row['arcs']}"][name] = row["gain"]
-    for preset in presets:
-        label, model = f"{name}.{preset}", folder / preset
-        if preset == "yu2017-cnn":
-            for row in analyze(options, f"{label}.mask", "mask", *dev, model)["mask"][1:]:
-                tables["masked"][row["words"]][name] = row["change"]
-            analyze(options, f"{label}.errors", "errors", *dev, folder / f"{preset}.dev.conllu")
-        if preset == "ballesteros2015-chars":
-            analyze(options, f"{label}.vectors", "vectors", splits["dev"], model)
-        if preset in ("yu2017-cnn", "ballesteros2015-chars", "ballesteros2015-chars-pos"):
-            row = analyze(options, f"{label}.unknown", "unknown", *dev, model, *known)["unknown"][-1]
-            tables["unknown"]["OOV rate"][name], tables["unknown"][preset][name] = row["OOV rate"], row["change"]
-    for ours, baseline in (("cnn", "word"), ("cnn", "lstm"), ("chars", "words"), ("chars-pos", "words-pos")):
-        if len(pair := [p for end in (ours, baseline) for p in presets if p.partition("-")[2] == end]) == 2:
-            outputs = [splits["test"], *(folder / f"{preset}.test.conllu" for preset in pair), "--metric", "eval07"]
-            row = analyze(options, f"{name}.{ours}.{baseline}", "compare", *outputs, plot=False)["compare"][-1]
-            tables["p"][f"{pair[0]} against {baseline}"][name] = row["p"]
-
-
-def show(title: str, table: Table, reference: dict[str, tuple[float, ...]], names: list[str], digits: int = 2) -> None:
-    def cell(row: str, name: str) -> str:
-        if name not in table[row]:
-            return ""
-        column = published.column(name)
-        known = row in reference and column is not None
-        return f"{table[row][name]:.{digits}f}" + (f" ({reference[row][column]:.2f})" if known else "")
-
-    def mean(row: str) -> list[str]:
-        ours, theirs = sum(table[row].values()) / len(names), sum(reference.get(row, [])) / len(names)
-        return [f"{ours:.{digits}f}" + (f" ({theirs:.2f})" if theirs else "")] if names == list(LANGUAGES) else []
-
-    if table:
-        print()
-        header = [title, *names, *["average"] * (names == list(LANGUAGES))]
-        print_table(header, [[row, *(cell(row, name) for name in names), *mean(row)] for row in table])
+    parsed = model.with_name(f"{preset}.test.conllu")
+    measure([*TFCHARPARSE, "parse", model, splits["test"], "-o", parsed], options.cores)
+    gold, system = list(read_conll(splits["test"])), list(read_conll(parsed))
+    scores, right = evaluate(gold, system, METRIC), [0] * len(gold)
+    for verdict in verdicts(gold, system, METRIC):
+        right[verdict.sentence] += verdict.right
+    return {
+        "UAS": round(scores.uas, 2),
+        "LAS": round(scores.las, 2),
+        **{
+            name: {check.step: round(check.value, 2) for check in logged(model, name)}
+            for name in ("dev/uas", "dev/las")
+        },
+        **{analysis: analyze(analysis, model, splits) for analysis in ANALYSES.get(preset, ())},
+        "words": [len(sentence) for sentence in gold],
+        "right": right,
+    }
 
 
 def main() -> None:
@@ -111,29 +98,25 @@ def main() -> None:
     parser.add_argument("treebanks", type=Path, help="the SPMRL release, or a folder of UD treebanks such as hu_szeged")
     parser.add_argument("grid", nargs="*", metavar="PRESET/TREEBANK", help="default: all of SPMRL, or the docs' grid")
     parser.add_argument(
-        "--quick", action="store_true", help="short runs of the yu2017 presets, in place of their schedule"
+        "--unlabelled", type=Path, help="a folder of text for word2vec, such as basque.gz or eu.text.gz"
     )
-    parser.add_argument("--train-only", action="store_true", help="skip the analyses")
-    parser.add_argument("--unlabelled", type=Path, help="a sentence a line, for word2vec")
+    parser.add_argument("--steps", type=int, help="a trial: stop each run there, and keep it apart from full ones")
     add_run_options(parser, "papers")
     options = parser.parse_intermixed_args()
-    spmrl = [f"{preset}/{name}" for name in LANGUAGES if files(options.treebanks, name) for preset in PAPERS]
-    grid = [tuple(item.split("/")) for item in options.grid or spmrl or UD_GRID]
-    if options.unlabelled is None and any(preset.endswith("w2v") for preset, _ in grid):
-        parser.error("the w2v presets need --unlabelled: a file, or a folder with one for each treebank, as basque.gz")
+    languages = [name for name in LANGUAGES if spmrl_files(options.treebanks, name)]
+    spmrl = [f"{preset}/{name}" for name in languages for preset in paper_tables.PAPERS]
+    grid = [item.split("/") for item in options.grid or spmrl or UD_GRID]
+    if options.steps:
+        options.runs = options.results = options.runs / f"{options.steps}-steps"
+    records = {(preset, name): options.results / f"{name}.{preset}.json" for preset, name in grid}
+    missing = [key for key, record in records.items() if not record.exists()]
+    if options.unlabelled is None and any(preset.endswith("w2v") for preset, _ in missing):
+        parser.error("the w2v presets need --unlabelled")
 
     options.results.mkdir(parents=True, exist_ok=True)
-    tables: dict[str, Table] = defaultdict(lambda: defaultdict(dict))
-    names = list(dict.fromkeys(name for _, name in grid))
-    for preset, name in grid:
-        tables["las"][preset][name] = run(preset, name, options)["LAS"]
-    for name in [] if options.train_only else names:
-        analyses(name, [preset for preset, each in grid if each == name], options, tables)
-    show("test LAS", tables["las"], published.LAS, names)
-    show("p, paired bootstrap", tables["p"], {}, names, 4)
-    show("dev LAS over yu2017-word", tables["gains"], published.GAINS, names)
-    show("dev LAS change, yu2017-cnn", tables["masked"], published.MASKED, names)
-    show("dev LAS change, unknown words replaced", tables["unknown"], {}, names)
+    for preset, name in missing:
+        records[preset, name].write_text(json.dumps(run(preset, name, options), separators=(",", ":")) + "\n")
+    print(paper_tables.tables(paper_tables.read_records(options.results, {name for _, name in grid})))
 
 
 if __name__ == "__main__":

@@ -5,13 +5,21 @@ import json
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.util.tensor_util import make_ndarray
 
 from benchmarks.common import TFCHARPARSE, measure
 
 COST = {"minutes": 1, "steps/s": 1, "GB": 1, "cores": 0}  # with the digits to show
+
+
+class Check(NamedTuple):
+    step: int
+    time: float
+    value: float
 
 
 def add_run_options(parser: argparse.ArgumentParser, name: str) -> None:
@@ -27,6 +35,10 @@ def train(model: Path, arguments: Sequence[object], cores: Sequence[int]) -> dic
         usage = measure([*TFCHARPARSE, "train", *arguments, "--output", model, "--resume"], cores)
         cost = {"minutes": usage.seconds / 60, "GB": usage.megabytes / 1024, "cores": len(cores)}
         record.write_text(json.dumps(cost))
-    checks = EventAccumulator(str(model / "logs"), {"tensors": 0}).Reload().Tensors("loss")
-    pace = np.median([(b.step - a.step) / (b.wall_time - a.wall_time) for a, b in pairwise(checks)])
+    pace = np.median([(b.step - a.step) / (b.time - a.time) for a, b in pairwise(logged(model, "loss"))] or [np.nan])
     return {**json.loads(record.read_text()), "steps/s": pace}
+
+
+def logged(model: Path, figure: str) -> list[Check]:
+    events = EventAccumulator(str(model / "logs"), {"tensors": 0}).Reload().Tensors(figure)
+    return [Check(event.step, event.wall_time, float(make_ndarray(event.tensor_proto))) for event in events]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tfcharparse.analysis.report import Report, Table, bars, percent
 from tfcharparse.treebank.scoring import Verdict, verdicts
@@ -55,20 +56,25 @@ def _length(word: Word) -> str:
 
 
 def compare(gold: Sequence[Sentence], system: Sequence[Sentence], baseline: Sequence[Sentence], metric: str) -> Report:
-    """A paired bootstrap over sentences. p is two-sided, and the interval holds 95% of the resampled gains."""
     counts = np.zeros((len(gold), 5))  # words, then each system's right heads and right arcs
     for pair in zip(verdicts(gold, system, metric), verdicts(gold, baseline, metric), strict=True):
         counts[pair[0].sentence] += [1, *(v.gold.head == v.system.head for v in pair), *(v.right for v in pair)]
-    random = np.random.default_rng(0)
-    draws = (np.bincount(random.integers(len(gold), size=len(gold)), minlength=len(gold)) for _ in range(SAMPLES))
-    totals = np.array([counts.sum(0), *(draw @ counts for draw in draws)])
-    scores = 100 * totals[:, 1:] / np.maximum(totals[:, :1], 1)
-    table = []
-    for name, (ours, theirs) in (("UAS", scores.T[:2]), ("LAS", scores.T[2:])):
-        gain, resampled = (ours - theirs)[0], (ours - theirs)[1:]
-        low, high = np.percentile(resampled, [2.5, 97.5])
-        p = (1 + np.sum(np.abs(resampled - gain) >= abs(gain))) / (1 + SAMPLES)
-        table.append(
-            {"score": name, "system": ours[0], "baseline": theirs[0], "gain": gain, "low": low, "high": high, "p": p}
-        )
+    words, heads, arcs = counts[:, 0], counts[:, 1:3].T, counts[:, 3:].T
+    table = [{"score": name, **paired_bootstrap(words, *right)} for name, right in (("UAS", heads), ("LAS", arcs))]
     return Report({"compare": table})
+
+
+def paired_bootstrap(words: ArrayLike, system: ArrayLike, baseline: ArrayLike) -> dict[str, float]:
+    """From each sentence's number of words, and of those that either parser has right.
+
+    p is two-sided, and `low` to `high` holds 95% of the resampled gains.
+    """
+    counts = np.array([words, system, baseline], float).T
+    random, size = np.random.default_rng(0), len(counts)
+    draws = (np.bincount(random.integers(size, size=size), minlength=size) for _ in range(SAMPLES))
+    totals = np.array([counts.sum(0), *(draw @ counts for draw in draws)])
+    ours, theirs = (100 * totals[:, 1:] / np.maximum(totals[:, :1], 1)).T
+    gain, resampled = (ours - theirs)[0], (ours - theirs)[1:]
+    low, high = np.percentile(resampled, [2.5, 97.5])
+    p = (1 + np.sum(np.abs(resampled - gain) >= abs(gain))) / (1 + SAMPLES)
+    return {"system": ours[0], "baseline": theirs[0], "gain": gain, "low": low, "high": high, "p": p}

@@ -12,6 +12,7 @@ from tfcharparse.treebank.sentence import Sentence
 from tfcharparse.treebank.tokens import composed
 
 MASK = "\ufffc"  # no treebank has it
+UNKNOWN = "UNK"  # three ordinary letters, as Ballesteros et al. have it
 MASKINGS = ("abc", "♣bc", "a♣c", "ab♣", "a♣♣", "♣b♣", "♣♣c")
 OOV_RATES = (0, 10, 20, 30, 40, 50, 101)
 
@@ -65,7 +66,7 @@ def unknown(gold: Sequence[Sentence], parser: Parser, known: Vocabulary, metric:
     """Ballesteros et al.'s Figure 5. Their points are treebanks; here they are sentences of like OOV rate, then all."""
     is_new = [[word.form not in known for word in sentence] for sentence in gold]
     rates = [percent(words) or 0.0 for words in is_new]
-    judged = [_judge(gold, parser, change, metric) for change in (str, lambda form: form if form in known else MASK)]
+    judged = [_judge(gold, parser, change, metric) for change in (str, lambda form: form if form in known else UNKNOWN)]
     table: Table = []
     for low, high in [*pairwise(OOV_RATES), (0, 101)]:
         if chosen := {number for number, rate in enumerate(rates) if low <= rate < high}:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 ANALYSES = {
     "oov": ("LAS on arcs within and outside the training vocabulary", ["system", "baseline?", "--train", "--plot"]),
     "mask": ("LAS with thirds of each word masked", ["model", "--plot"]),
-    "unknown": ("LAS with each unknown word replaced by one symbol", ["model", "--train", "--plot"]),
+    "unknown": ("LAS with each unknown word replaced by UNK", ["model", "--train", "--plot"]),
     "errors": ("precision and recall by label, arc length and projectivity", ["system", "--plot"]),
     "compare": ("a paired bootstrap test", ["system", "baseline"]),
     "vectors": ("a t-SNE map of word vectors", ["model", "--count", "--plot"]),

@@ -62,7 +62,7 @@ _YU_VU = FeedForwardConfig(
 _CNN, _LSTM = CharacterCNN(char_min_count=6), CharacterLSTM(char_min_count=6)
 
 # Ballesteros, Dyer & Smith update after each sentence, clip at 5, and take 1e-6 of each weight at a rate of 0.1.
-# Batches are quicker, but learn less from the same sentences, and diverge if the clipping grows with them.
+# Batches learn less from the same sentences, and diverge if the clipping grows with them.
 _BALLESTEROS = StackLSTMConfig(
     oracle="swap_eager",
     representations=(CharacterPeepholeLSTM(char_dim=100, char_length=128, char_lstm_units=50),),

@@ -92,6 +92,12 @@ class Stages:
 
     def train_with_tagger(self, config: Config, start: Pipeline | None) -> Trained:
         """The parser learns from predicted tags. The tagger brings the tokenizer and the lemmatizer along."""
+        tagging, predicted = self.predict_tags(start)
+        parsing = replace(self, corpus=predicted).train("model", config, start)
+        return parsing._replace(pipeline=replace(tagging, scorer=parsing.pipeline.scorer, tagger=tagging.scorer))
+
+    def predict_tags(self, start: Pipeline | None = None) -> tuple[Pipeline, Corpus]:
+        """A tagger that has learned from the whole training set, and the corpus with predicted tags."""
         options, gold = self.options.for_tagger(), self.corpus
         old = replace(start, scorer=start.first_reader, tagger=None) if start else None
         tagger_config = options.config(old.scorer.settings if old else None)
@@ -106,8 +112,7 @@ class Stages:
         predicted = replace(gold, train=train, dev=retagged(gold.dev, tagging.scorer))
         log_accuracy("training", gold.train, predicted.train)
         log_accuracy("dev", gold.dev, predicted.dev)
-        parsing = replace(self, corpus=predicted).train("model", config, start)
-        return parsing._replace(pipeline=replace(tagging, scorer=parsing.pipeline.scorer, tagger=tagging.scorer))
+        return tagging, predicted
 
     def train(self, name: str, config: Config, start: Pipeline | None = None, silver: Silver | None = None) -> Trained:
         options, gold, seed = self.options, self.corpus.train, self.options.seed
