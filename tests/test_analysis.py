@@ -1,11 +1,12 @@
 import json
 import random
+from types import SimpleNamespace
 
 import pytest
 
 from tests.helpers import all_trees, cli, tree_sentence
 from tfcharparse import write_conll
-from tfcharparse.analysis.vocabulary import MASK, masked
+from tfcharparse.analysis.vocabulary import MASK, Vocabulary, masked, unknown
 from tfcharparse.treebank.trees import non_projective
 
 
@@ -79,6 +80,17 @@ def test_replacing_unknown_words_costs_accuracy(analyze, toy, bilstm_model):
     assert sum(row["count"] for row in groups) == overall["count"] == 60
     assert overall["change"] < -10
     assert overall["LAS"] == analyze("oov", toy / "test.conllu", bilstm_model, "--train", [[0]])["oov"][2]["LAS"]
+
+
+def test_an_unknown_word_is_parsed_as_the_string_unk():
+    seen = []
+
+    def parse(sentences):
+        seen.append(list(sentences))
+        return seen[-1]
+
+    unknown([tree_sentence([0, 1, 1])], SimpleNamespace(parse=parse), Vocabulary([tree_sentence([0, 1])]), "eval07")
+    assert [list(parsed[0].forms) for parsed in seen] == [["w1", "w2", "w3"], ["w1", "w2", "UNK"]]
 
 
 def test_word_vectors_group_by_suffix(analyze, toy, bilstm_model):

@@ -41,10 +41,9 @@ class CharBiLSTM(CharEncoder):
         steps, zeros = tf.shape(columns)[0], tf.zeros_like(columns[0])
 
         def advance(
-            step: tf.Tensor, prefixes: tf.Tensor, state: list, log: tf.TensorArray, *places: tf.Tensor
+            step: tf.Tensor, prefixes: tf.Tensor, state: list, log: tf.TensorArray, logged: tf.Tensor, ends: tf.Tensor
         ) -> tuple:
-            """`prefixes` has each word's row of `state`, and `ends` the row of the whole log at its last character."""
-            logged, ends = places
+            """For each word, `prefixes` has its row of `state`, and `ends` its last row among the `logged` ones."""
             characters = tf.gather(columns, step)
             has_more = characters != PAD
             longer, prefixes = tf.unique(tf.where(has_more, prefixes * symbols + characters, 0))
@@ -53,7 +52,7 @@ class CharBiLSTM(CharEncoder):
             ends = tf.where(has_more, logged + prefixes, ends)
             return step + 1, prefixes, state, log.write(step, output), logged + tf.size(longer), ends
 
-        log = tf.TensorArray(tf.float32, steps, infer_shape=False, element_shape=[None, self.units])
+        log = tf.TensorArray(initial_state.dtype, steps, infer_shape=False, element_shape=[None, self.units])
         scalar, vector, matrix = (tf.TensorShape(shape) for shape in ([], [None], [None, self.units]))
         *_, log, _, ends = tf.while_loop(
             lambda step, *_: step < steps,

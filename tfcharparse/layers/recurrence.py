@@ -24,7 +24,7 @@ def recur(cell: Cell, table: tf.Tensor, sources: tf.Tensor, inputs: tf.Tensor, w
     """
     first, width = tf.shape(table)[0], table.shape[1]
     end = first + tf.shape(inputs)[0]
-    # XLA compiles once for each shape, so all that it sees has a row for each row of the result, and a few spare.
+    # XLA compiles once for each shape, so everything is padded to one of a few sizes, in line with the result's rows.
     rows = _power_of_two(end)
 
     def padded(values: tf.Tensor, before: tf.Tensor | int) -> tf.Tensor:
