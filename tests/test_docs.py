@@ -13,6 +13,7 @@ import tempfile
 import numpy as np
 import pytest
 
+from benchmarks import paper_tables
 from tests.helpers import BIN, ROOT, cli, text_of
 from tfcharparse.inference.runtime import SavedModel
 from tfcharparse.serving.server import start_server
@@ -112,3 +113,10 @@ def test_links_lead_somewhere(page):
         path = page.parent / target if target else page
         assert path.exists()
         assert not anchor or f"# {anchor}\n".replace("-", " ") in path.read_text("utf-8").lower().replace("-", " ")
+
+
+def test_the_papers_tables_are_those_that_the_records_make():
+    folder = ROOT / "benchmarks/results/papers"
+    records = paper_tables.read_records(folder, {path.name.partition(".")[0] for path in folder.iterdir()})
+    for table in paper_tables.tables(records).split("\n\n"):
+        assert f"\n{table}\n\n" in (ROOT / "docs/papers.md").read_text(encoding="utf-8")
