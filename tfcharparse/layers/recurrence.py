@@ -33,6 +33,8 @@ def recur(cell: Cell, table: tf.Tensor, sources: tf.Tensor, inputs: tf.Tensor, w
 
     @tf.custom_gradient
     def run(table: tf.Tensor, inputs: tf.Tensor, *weights: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+        # Or a tape in eager mode would try to differentiate the loop itself.
+        table, inputs, weights = tf.nest.map_structure(tf.stop_gradient, (table, inputs, weights))
         items = (first, end, padded(sources, first), padded(inputs, first), weights)
         filled = _forward(cell, padded(table, 0), *items)
 
