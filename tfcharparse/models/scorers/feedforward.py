@@ -70,6 +70,7 @@ class FeedForwardScorer(Scorer[FeedForwardConfig]):
             np.concatenate([getattr(each, name) for each in configurations])
             for name in ("positions", "labels", "actions")
         )
+        del configurations  # or this generator would hold a second copy for the whole run
         words = np.array([word for example in examples for word in example.words], object)
         tags = np.array([tag for example in examples for tag in getattr(example, self.tag_column or "")], object)
         first_words = np.cumsum([0, *map(len, examples)])
@@ -84,10 +85,11 @@ class FeedForwardScorer(Scorer[FeedForwardConfig]):
             sentence_of_row = np.repeat(chosen, shares)
             rows = first_rows[sentence_of_row] + np.concatenate(drawn)
 
-            is_word = positions[rows] > 0
-            in_corpus = first_words[sentence_of_row, None] + positions[rows] - 1
+            shown = positions[rows].astype(np.int32)
+            is_word = shown > 0
+            in_corpus = first_words[sentence_of_row, None] + shown - 1
             used, ranks = np.unique(in_corpus[is_word], return_inverse=True)
-            tokens = positions[rows].astype(np.int32) + 1  # 0 for an empty slot, and 1 for the root
+            tokens = shown + 1  # 0 for an empty slot, and 1 for the root
             tokens[is_word] = 2 + ranks
             distinct, word_ids = distinct_words(words[used].tolist())
             yield {
