@@ -15,7 +15,7 @@ from sklearn.metrics import roc_auc_score
 
 import tfcharparse
 from benchmarks.common import TFCHARPARSE, measure, print_table, split_file
-from benchmarks.runs import COST, add_run_options, train
+from benchmarks.runs import COST, add_run_options, steps_per_second, train
 from tfcharparse.storage.manifest import EXPORT_MANIFEST, find_export, read_manifest
 
 GRID = [
@@ -96,6 +96,7 @@ def main() -> None:
         preset, name = run.split("/")
         treebank, model = options.treebanks / name, options.runs / name / preset
         figures = train(model, arguments(preset, treebank, options.texts) + changes, options.cores)
+        figures["steps/s"] = steps_per_second(model)
         figures |= score(model, split_file(treebank, "test"), options.cores)
         figures = {column: round(figures[column], digits) for column, digits in COLUMNS.items()}
         text = score_text(model, split_file(treebank, "test"), options.cores)

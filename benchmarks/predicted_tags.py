@@ -9,7 +9,7 @@ import logging
 from pathlib import Path
 
 from benchmarks.common import split_file
-from tfcharparse import read_conll, write_conll
+from tfcharparse import write_conll
 from tfcharparse.cli.common import start_tensorflow
 from tfcharparse.training import Options
 from tfcharparse.training.workspace import Workspace
@@ -20,7 +20,7 @@ ACCURACY = "accuracy.json"  # written last
 
 def predict(treebank: Path, output: Path) -> None:
     from tfcharparse.data.treebank import Treebank
-    from tfcharparse.training.jackknife import retagged
+    from tfcharparse.training.jackknife import retagged, upos_accuracy
     from tfcharparse.training.read import read
     from tfcharparse.training.run import Stages
 
@@ -36,16 +36,19 @@ def predict(treebank: Path, output: Path) -> None:
     config = options.config(None)
     with Workspace(output / "taggers", resume=True, overwrite=False) as workspace:
         workspace.begin({})
-        tagging, corpus = Stages(options, read(options, config, None), workspace).predict_tags()
+        corpus = read(options, config, None)
+        tagging, predicted = Stages(options, corpus, workspace).predict_tags()
     test = Treebank.from_files([gold["test"]]).examples("train", config.oracle)
+    splits = {
+        "train": (corpus.train, predicted.train),
+        "dev": (corpus.dev, predicted.dev),
+        "test": (test, retagged(test, tagging.scorer)),
+    }
 
     accuracy = {}
-    for split, examples in zip(SPLITS, (corpus.train, corpus.dev, retagged(test, tagging.scorer)), strict=True):
-        write_conll((example.as_sentence() for example in examples), output / gold[split].name)
-        truth = (word.upos for sentence in read_conll(gold[split]) for word in sentence)
-        found = (tag for example in examples for tag in example.upos)
-        right = [a == b for a, b in zip(truth, found, strict=True)]
-        accuracy[split] = round(100 * sum(right) / len(right), 2)
+    for split, (truth, found) in splits.items():
+        write_conll((example.as_sentence() for example in found), output / gold[split].name)
+        accuracy[split] = round(upos_accuracy(truth, found), 2)
     (output / ACCURACY).write_text(json.dumps(accuracy) + "\n")
 
 

@@ -5,9 +5,9 @@ import json
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
-import numpy as np
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.util.tensor_util import make_ndarray
 
@@ -35,8 +35,13 @@ def train(model: Path, arguments: Sequence[object], cores: Sequence[int]) -> dic
         usage = measure([*TFCHARPARSE, "train", *arguments, "--output", model, "--resume"], cores)
         cost = {"minutes": usage.seconds / 60, "GB": usage.megabytes / 1024, "cores": len(cores)}
         record.write_text(json.dumps(cost))
-    pace = np.median([(b.step - a.step) / (b.time - a.time) for a, b in pairwise(logged(model, "loss"))] or [np.nan])
-    return {**json.loads(record.read_text()), "steps/s": pace}
+    return json.loads(record.read_text())
+
+
+def steps_per_second(model: Path) -> float:
+    """The median between dev checks, so that neither compiling nor an interruption counts."""
+    paces = [(b.step - a.step) / (b.time - a.time) for a, b in pairwise(logged(model, "loss"))]
+    return median(paces) if paces else float("nan")  # a trial may have only one check
 
 
 def logged(model: Path, figure: str) -> list[Check]:

@@ -1,15 +1,13 @@
 """Predicted tags for a parser that reads tags, so that it trains on the kind of mistakes that it will meet."""
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from tfcharparse.data.example import Example
 from tfcharparse.errors import InputError
 from tfcharparse.models.scorer import Scorer
 from tfcharparse.training.dev import DevSet
-
-logger = logging.getLogger(__name__)
 
 
 def jackknifed(examples: Sequence[Example], folds: int, train: Callable[[str, list[Example]], Scorer]) -> list[Example]:
@@ -37,7 +35,7 @@ def retagged(examples: Sequence[Example], tagger: Scorer) -> list[Example]:
     ]
 
 
-def log_accuracy(name: str, gold: Sequence[Example], predicted: Sequence[Example]) -> None:
+def upos_accuracy(gold: Sequence[Example], predicted: Sequence[Example]) -> float:
+    """In percent."""
     pairs = (pair for a, b in zip(gold, predicted, strict=True) for pair in zip(a.upos, b.upos, strict=True))
-    if right := [truth == found for truth, found in pairs]:
-        logger.info("predicted tags: %.2f%% of the %s set's UPOS are right", 100 * sum(right) / len(right), name)
+    return 100 * fmean(truth == found for truth, found in pairs)

@@ -22,7 +22,7 @@ from tfcharparse.training.calibrate import calibrate
 from tfcharparse.training.context import add_arrays
 from tfcharparse.training.dev import DevSet
 from tfcharparse.training.fit import fit
-from tfcharparse.training.jackknife import jackknifed, log_accuracy, retagged
+from tfcharparse.training.jackknife import jackknifed, retagged, upos_accuracy
 from tfcharparse.training.options import Options
 from tfcharparse.training.outlook import announce_distillation, announce_downloads
 from tfcharparse.training.publish import publish
@@ -110,8 +110,9 @@ class Stages:
         folds = self.options.jackknife
         train = jackknifed(gold.train, folds, train_fold) if folds else retagged(gold.train, tagging.scorer)
         predicted = replace(gold, train=train, dev=retagged(gold.dev, tagging.scorer))
-        log_accuracy("training", gold.train, predicted.train)
-        log_accuracy("dev", gold.dev, predicted.dev)
+        for name, truth, found in (("training", gold.train, predicted.train), ("dev", gold.dev, predicted.dev)):
+            if truth:
+                logger.info("predicted tags: %.2f%% of the %s set's UPOS are right", upos_accuracy(truth, found), name)
         return tagging, predicted
 
     def train(self, name: str, config: Config, start: Pipeline | None = None, silver: Silver | None = None) -> Trained:
