@@ -63,5 +63,6 @@ def test_tf_serving_gives_the_same_trees(parsed, tmp_path):
         shutil.copytree(find_export(language), tmp_path / "served" / language / "1")
     with tf_serving.running({language: tmp_path / "served" / language for language in PARSES}) as server:
         for language, (text, _) in PARSES.items():
-            with tfcharparse.connect(server.address, model=language) as parser:
+            # The first request prepares the graph instead, which on a busy machine outlasts the usual deadline.
+            with tfcharparse.connect(server.address, model=language, timeout=600) as parser:
                 assert trees(parser.parse_text(text)) == trees(parsed[language])
