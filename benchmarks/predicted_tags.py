@@ -9,7 +9,7 @@ import logging
 from pathlib import Path
 
 from benchmarks.common import split_file
-from tfcharparse import write_conll
+from tfcharparse import evaluate, read_conll, write_conll
 from tfcharparse.cli.common import start_tensorflow
 from tfcharparse.training import Options
 from tfcharparse.training.workspace import Workspace
@@ -20,7 +20,7 @@ ACCURACY = "accuracy.json"  # written last
 
 def predict(treebank: Path, output: Path) -> None:
     from tfcharparse.data.treebank import Treebank
-    from tfcharparse.training.jackknife import retagged, upos_accuracy
+    from tfcharparse.training.jackknife import retagged
     from tfcharparse.training.read import read
     from tfcharparse.training.run import Stages
 
@@ -39,16 +39,14 @@ def predict(treebank: Path, output: Path) -> None:
         corpus = read(options, config, None)
         tagging, predicted = Stages(options, corpus, workspace).predict_tags()
     test = Treebank.from_files([gold["test"]]).examples("train", config.oracle)
-    splits = {
-        "train": (corpus.train, predicted.train),
-        "dev": (corpus.dev, predicted.dev),
-        "test": (test, retagged(test, tagging.scorer)),
-    }
+    splits = {"train": predicted.train, "dev": predicted.dev, "test": retagged(test, tagging.scorer)}
 
     accuracy = {}
-    for split, (truth, found) in splits.items():
-        write_conll((example.as_sentence() for example in found), output / gold[split].name)
-        accuracy[split] = round(upos_accuracy(truth, found), 2)
+    for split, examples in splits.items():
+        copy = output / gold[split].name
+        write_conll((example.as_sentence() for example in examples), copy)
+        # This also refuses a copy that has lost words.
+        accuracy[split] = round(evaluate(read_conll(gold[split]), read_conll(copy)).as_dict()["upos"], 2)
     (output / ACCURACY).write_text(json.dumps(accuracy) + "\n")
 
 

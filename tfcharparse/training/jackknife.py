@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from statistics import fmean
 
 from tfcharparse.data.example import Example
 from tfcharparse.errors import InputError
@@ -33,9 +32,3 @@ def retagged(examples: Sequence[Example], tagger: Scorer) -> list[Example]:
         replace(example, upos=[w.upos for w in words], xpos=[w.xpos for w in words], feats=[w.feats for w in words])
         for example, words in zip(examples, parsed, strict=True)
     ]
-
-
-def upos_accuracy(gold: Sequence[Example], predicted: Sequence[Example]) -> float:
-    """In percent."""
-    pairs = (pair for a, b in zip(gold, predicted, strict=True) for pair in zip(a.upos, b.upos, strict=True))
-    return 100 * fmean(truth == found for truth, found in pairs)

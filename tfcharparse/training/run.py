@@ -22,7 +22,7 @@ from tfcharparse.training.calibrate import calibrate
 from tfcharparse.training.context import add_arrays
 from tfcharparse.training.dev import DevSet
 from tfcharparse.training.fit import fit
-from tfcharparse.training.jackknife import jackknifed, retagged, upos_accuracy
+from tfcharparse.training.jackknife import jackknifed, retagged
 from tfcharparse.training.options import Options
 from tfcharparse.training.outlook import announce_distillation, announce_downloads
 from tfcharparse.training.publish import publish
@@ -33,6 +33,7 @@ from tfcharparse.training.start import initial_pipeline
 from tfcharparse.training.teach import teach
 from tfcharparse.training.text import read_usage, with_text_models
 from tfcharparse.training.workspace import Workspace
+from tfcharparse.treebank.scoring import evaluate
 
 SAMPLED_PARTS = 64  # of the model-labelled text, about a million words, from which the vocabularies are made
 logger = logging.getLogger(__name__)
@@ -111,8 +112,9 @@ class Stages:
         train = jackknifed(gold.train, folds, train_fold) if folds else retagged(gold.train, tagging.scorer)
         predicted = replace(gold, train=train, dev=retagged(gold.dev, tagging.scorer))
         for name, truth, found in (("training", gold.train, predicted.train), ("dev", gold.dev, predicted.dev)):
-            if truth:
-                logger.info("predicted tags: %.2f%% of the %s set's UPOS are right", upos_accuracy(truth, found), name)
+            scores = evaluate(map(Example.as_sentence, truth), map(Example.as_sentence, found)).as_dict()
+            if scores["upos"] is not None:
+                logger.info("predicted tags: %.2f%% of the %s set's UPOS are right", scores["upos"], name)
         return tagging, predicted
 
     def train(self, name: str, config: Config, start: Pipeline | None = None, silver: Silver | None = None) -> Trained:
