@@ -6,6 +6,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from benchmarks import published
 from benchmarks.common import markdown_table
 from tfcharparse.analysis.errors import paired_bootstrap
@@ -61,12 +63,16 @@ def scores(runs: Runs) -> Column:
 
 
 def comparisons(runs: Runs) -> Column:
+    words = next(iter(runs.values()))["words"]
+    right = {preset: np.array(record["right"]) for preset, record in runs.items()}
     column: Column = {}
     for preset, baseline in COMPARISONS:
         if preset in runs and baseline in runs:
-            test = paired_bootstrap(runs[preset]["words"], runs[preset]["right"], runs[baseline]["right"])
-            p = "p < 0.001" if test["p"] < 0.001 else f"p = {test['p']:.3f}"
-            column[f"{preset} over {baseline}"] = f"{test['gain']:+.2f}, {p}"
+            column[f"{preset} over {baseline}"] = _tested(words, right[preset], right[baseline])
+    # That one gain is significant and another is not does not show that they differ.
+    if {"yu2017-lstm", "yu2017-lstm-word", "yu2017-cnn", "yu2017-cnn-word"} <= runs.keys():
+        lstm, cnn = (right[f"{preset}-word"] - right[preset] for preset in ("yu2017-lstm", "yu2017-cnn"))
+        column["a lookup's gain for yu2017-lstm, over its gain for yu2017-cnn"] = _tested(words, lstm, cnn)
     return column
 
 
@@ -92,6 +98,12 @@ def unknown(runs: Runs) -> Column:
         if baseline in runs:
             column[f"{preset}, LAS over {baseline}"] = overall["replaced"] - _dev_las(runs[baseline], baseline)
     return column
+
+
+def _tested(words: list[int], right: np.ndarray, baseline: np.ndarray) -> str:
+    test = paired_bootstrap(words, right, baseline)
+    p = "p < 0.001" if test["p"] < 0.001 else f"p = {test['p']:.3f}"
+    return f"{test['gain']:+.2f}, {p}"
 
 
 def _dev_las(record: dict[str, Any], preset: str) -> float:
