@@ -57,11 +57,11 @@ def one_bit_changed(content):
         ("saved_model/saved_model.pb", one_bit_changed, "damaged model"),
         ("saved_model/saved_model.pb", lambda _: b"", "damaged model"),
         ("saved_model/assets.extra/tfcharparse.json", lambda _: b"{", "damaged model"),
-        ("saved_model/assets.extra/tfcharparse.json", lambda _: b'{"format_version": 3}', "needs a newer tfcharparse"),
+        ("saved_model/assets.extra/tfcharparse.json", lambda _: b'{"format_version": 99}', "needs a newer tfcharparse"),
         # The rest are opened as for fine-tuning.
         ("./saved_model/saved_model.pb", one_bit_changed, "damaged model"),
         ("model.json", lambda content: content.replace(b'"vocabularies"', b'"other"'), "damaged model"),
-        ("model.json", lambda content: json.dumps({**json.loads(content), "format_version": 3}).encode(), "newer"),
+        ("model.json", lambda content: json.dumps({**json.loads(content), "format_version": 99}).encode(), "newer"),
     ],
 )
 def test_a_damaged_or_newer_model_is_a_clear_error(bilstm_model, tmp_path, file, change, message):

@@ -193,6 +193,13 @@ def test_the_sentence_bilstm_takes_a_mask_and_sentence_ids_together():
     np.testing.assert_allclose(found, [first[0], np.zeros(6), first[1], *second], atol=1e-6)
 
 
+def test_weight_dropout_changes_only_what_recurs_and_only_in_training():
+    layer, inputs = layers.SentenceBiLSTM(8, weight_dropout=0.5), tf.random.stateless_normal([1, 5, 4], [0, 0])
+    plain, noisy = layer(inputs)[0, :, :8], layer(inputs, training=True)[0, :, :8]  # the forward direction
+    np.testing.assert_array_equal(layer(inputs)[0, :, :8], plain)
+    assert (np.abs(noisy - plain).max(1) > 1e-4).tolist() == [False, True, True, True, True]
+
+
 def test_head_selection_does_not_depend_on_a_sentences_place():
     layer, sentence = HeadSelection(4), tf.random.stateless_normal([70, 5], [0, 0])
 

@@ -15,11 +15,12 @@ from tfcharparse.data.example import UNKNOWN
 from tfcharparse.data.gaps import mark_gaps
 from tfcharparse.models.labels import best_labels
 from tfcharparse.models.presets import PRESETS
-from tfcharparse.models.scorers.bilstm_loss import Predictions, disagreement
+from tfcharparse.models.scorers.bilstm_loss import Predictions, cross_entropy, disagreement
+from tfcharparse.models.tags import ANY
 from tfcharparse.models.vocabularies import Vocabularies
 from tfcharparse.transitions.nodes import Nodes
 
-NO_NOISE = {"dropout": 0, "word_dropout": 0, "char_dropout": 0, "char_min_count": 1}
+NO_NOISE = {"dropout": 0, "weight_dropout": 0, "word_dropout": 0, "char_dropout": 0, "char_min_count": 1}
 
 
 def tensors(batch):
@@ -73,10 +74,38 @@ def test_the_bilstm_scores_a_configuration_in_decoding_as_in_training(crossing, 
 
 
 def test_disagreement_is_the_symmetric_divergence_over_real_words_and_steps():
-    one, other = (Predictions(*[tf.math.log([chances, chances])] * 4) for chances in ([0.5, 0.5], [0.9, 0.1]))
+    one, other = (Predictions(*[tf.math.log([chances, chances])] * 4, []) for chances in ([0.5, 0.5], [0.9, 0.1]))
     batch = {"legal": tf.constant([[True, True], [False, False]]), "tokens": tf.constant([2, 1])}
     divergence = (entropy([0.5, 0.5], [0.9, 0.1]) + entropy([0.9, 0.1], [0.5, 0.5])) / 2
     assert float(disagreement(one, other, batch, tag_weight=2)) == pytest.approx(5 * divergence, rel=1e-5)
+
+
+def test_smoothing_and_the_neighbours_guesses_add_their_shares_to_the_loss():
+    scores, guess = tf.math.log([[0.8, 0.2]]), tf.math.log([[0.6, 0.4]])
+    found = Predictions(scores, tf.zeros([1, 144]), scores, scores, [guess, guess])
+    batch = {"actions": [0], "legal": [[True, True]], "tokens": [2], "heads": [0], "tag_candidates": [0, 1]}
+    batch |= {"choices": [[[0], [0], [0]]], "chances": [[[1.0], [1.0], [0.0]]], "tag_cells": [[1, ANY, ANY]]}
+
+    def loss(**changes):
+        config = PRESETS["default"].updated({"label_smoothing": 0, "neighbour_weight": 0, **changes})
+        return float(cross_entropy(found, tensors(batch), tf.constant([[0, 0, 0], [1, 0, 0]]), config))
+
+    assert loss() == pytest.approx(-2 * np.log(0.8) - 2 * np.log(0.2))
+    assert loss(label_smoothing=0.1) - loss() == pytest.approx(-0.1 * np.log(0.8 * 0.2), rel=1e-4)
+    assert loss(neighbour_weight=0.5) - loss() == pytest.approx(-np.log(0.4), rel=1e-4)
+
+
+def test_a_guess_from_the_neighbours_sees_neither_the_word_nor_another_sentence(crossing):
+    scorer = new_scorer(PRESETS["default"].updated(SMALL_BILSTM), [as_example(crossing)])
+    first, sentences = tf.random.stateless_normal([5, 32], [0, 0]), tf.constant([0, 0, 0, 1, 1])
+    guesses = np.array(scorer._from_neighbours(first, sentences))
+
+    def moved_by(node):
+        """The (direction, node) of each guess that the node's outputs change."""
+        changed = np.array(scorer._from_neighbours(first + tf.one_hot(node, 5)[:, None], sentences))
+        return np.argwhere((changed != guesses).any(2)).tolist()
+
+    assert [moved_by(node) for node in (1, 2, 3)] == [[[0, 2], [1, 0]], [[1, 1]], [[0, 4]]]
 
 
 @pytest.mark.slow
@@ -141,9 +170,8 @@ def test_empty_cells_have_no_gradient():
         gradients = dict(
             zip(map(id, scorer.trainable_weights), step(tensors(next(scorer.batches(examples, 0, 0))))[1], strict=True)
         )
-        return [
-            np.abs(gradients[id(layer.kernel)]).max() for layer in (scorer.labels, scorer.tag_hidden, scorer.actions)
-        ]
+        weights = (scorer.labels.kernel, scorer.tag_embedding.embeddings, scorer.actions.kernel)
+        return [np.abs(tf.convert_to_tensor(gradients[id(weight)])).max() for weight in weights]
 
     labels, tags, actions = sizes(blank[1:])
     assert max(labels, tags) < 1e-6 < actions

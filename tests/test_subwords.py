@@ -42,6 +42,14 @@ def test_a_word_is_its_first_piece_and_the_scaled_sum_of_all():
     assert layer(tf.constant([], tf.string)).shape == (0, 4)
 
 
+def test_the_last_piece_is_each_words_own():
+    layer = SubwordVectors(["▁ház", "▁h", "ban", "b"], 1, with_last=True)
+    layer.set_vectors(np.array([[1], [2], [-1], [-2]]))
+    traced = tf.function(layer, input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
+    assert traced(tf.constant(["házban", "ház", "hbanb"]))[:, 2].numpy().tolist() == [-1, 1, -2]
+    assert traced(tf.constant([], tf.string)).shape == (0, 3)
+
+
 def test_pieces_that_the_words_use_are_kept_and_then_those_most_like_them():
     spellings = ["", "▁ab", "▁ba", "a", "▁ab", "▁aa", "▁bb", "b", "▁xy"]
     embeddings = np.array([[0, 0], [1, 0], [-1, 0], [1, 0.1], [5, 5], [-1, 0.1], [1, 0.05], [-1, 0], [1, 0]])

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
+from tfcharparse.layers.dropout import HashDropout
 from tfcharparse.ops import pad_rows
 
 
@@ -38,11 +39,14 @@ class SentenceBiLSTM(keras.layers.Layer):
     A row may hold several sentences: `sentences` is int [rows, length], and the state is reset wherever it
     changes. Fixed shapes let XLA compile training once. `packed` computes the same for a batch of any shape.
     Both directions share each op.
+
+    Args:
+        weight_dropout: The share of the recurrent kernel that a training batch goes without (DropConnect).
     """
 
-    def __init__(self, units: int, **kwargs: Any) -> None:
+    def __init__(self, units: int, weight_dropout: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.units = units
+        self.units, self.drop_weights = units, HashDropout(weight_dropout)
         self.supports_masking = True
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
@@ -59,19 +63,20 @@ class SentenceBiLSTM(keras.layers.Layer):
         sentences: tf.Tensor | None = None,
         mask: tf.Tensor | None = None,
         inputs_mask: tf.Tensor | None = None,
+        training: bool = False,
     ) -> tf.Tensor:
         # Keras passes the mask under the second name when there are two tensors.
         mask = inputs_mask if mask is None else mask
         if mask is None:
-            return self._grid(inputs, sentences)
+            return self._grid(inputs, sentences, training)
         # Move the masked words to the end of each row, where they are a sentence of their own.
         mask = tf.cast(mask, tf.bool)
         order = tf.argsort(tf.cast(~mask, tf.int32), stable=True)
         ids = tf.where(mask, 0 if sentences is None else tf.cast(sentences, tf.int32), tf.int32.min)
-        outputs = self._grid(tf.gather(inputs, order, batch_dims=1), tf.gather(ids, order, batch_dims=1))
+        outputs = self._grid(tf.gather(inputs, order, batch_dims=1), tf.gather(ids, order, batch_dims=1), training)
         return tf.where(mask[..., None], tf.gather(outputs, tf.argsort(order), batch_dims=1), 0.0)
 
-    def _grid(self, inputs: tf.Tensor, sentences: tf.Tensor | None) -> tf.Tensor:
+    def _grid(self, inputs: tf.Tensor, sentences: tf.Tensor | None, training: bool) -> tf.Tensor:
         """The backward LSTM reads the rows reversed, so that one loop runs both. An axis of 2 is the direction."""
         rows, length = tf.shape(inputs)[0], tf.shape(inputs)[1]
         ids = tf.zeros([length, rows], tf.int32) if sentences is None else tf.transpose(sentences)
@@ -82,7 +87,8 @@ class SentenceBiLSTM(keras.layers.Layer):
         both = tf.reshape(tf.stack([by_time, by_time[::-1]]), [2, -1, inputs.shape[-1]])
         projected = tf.reshape(tf.matmul(both, self.kernel) + self.bias, [2, length, rows, 4 * self.units])
 
-        outputs = _recur(projected, tf.convert_to_tensor(self.recurrent_kernel), same_sentence)
+        recurrent_kernel = self.drop_weights(tf.convert_to_tensor(self.recurrent_kernel), training=training)
+        outputs = _recur(projected, recurrent_kernel, same_sentence)
         forward, backward = outputs[:, 0], outputs[::-1, 1]  # each [length, rows, units]
         return tf.transpose(tf.concat([forward, backward], 2), [1, 0, 2])
 
@@ -145,7 +151,7 @@ class SentenceBiLSTM(keras.layers.Layer):
         return (*input_shape[:-1], 2 * self.units)
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "units": self.units}
+        return {**super().get_config(), "units": self.units, "weight_dropout": self.drop_weights.rate}
 
 
 def _cell(logits: tf.Tensor, cell: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:

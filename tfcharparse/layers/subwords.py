@@ -41,7 +41,8 @@ class LongestMatch:
             rest, next_word = (tf.gather_nd(x, unfinished) for x in (tf.strings.substr(rest, longest, left), word))
             return rest, next_word, tf.concat([ids, chosen], 0), tf.concat([owners, word], 0)
 
-        nothing = tf.zeros([0], tf.int32)
+        # Were its size known, TensorFlow's graph optimiser would take the results to be empty too.
+        nothing = tf.cast(tf.where(tf.zeros_like(words, tf.bool))[:, 0], tf.int32)
         *_, ids, owners = tf.while_loop(
             lambda rest, *_: tf.size(rest) > 0,
             advance,
@@ -59,11 +60,19 @@ class SubwordVectors(keras.layers.Layer):
     Args:
         pieces: As for `LongestMatch`. `set_vectors` takes their vectors.
         dropout: In training, the share of units that are dropped, and also that of whole words.
+        with_last: Adds a third part, the last piece's vector.
     """
 
-    def __init__(self, pieces: Sequence[str | int], embedding_dim: int, dropout: float = 0.0, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        pieces: Sequence[str | int],
+        embedding_dim: int,
+        dropout: float = 0.0,
+        with_last: bool = False,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
-        self.split, self.dropout = LongestMatch(pieces), dropout
+        self.split, self.dropout, self.with_last = LongestMatch(pieces), dropout, with_last
         self.rows = self.add_weight((1 + len(pieces), embedding_dim), "zeros", "int8", trainable=False, name="rows")
         self.seeds = keras.random.SeedGenerator()
 
@@ -75,8 +84,10 @@ class SubwordVectors(keras.layers.Layer):
         count = tf.size(words)
         ids, owners = self.split(words)
         pieces = tf.cast(tf.gather(self.rows, ids), tf.float32)
-        sums = tf.math.unsorted_segment_sqrt_n(pieces, owners, count)
-        vectors = tf.concat([pieces[:count], sums], 1) * (1 / STEPS_PER_UNIT)
+        parts = [pieces[:count], tf.math.unsorted_segment_sqrt_n(pieces, owners, count)]
+        if self.with_last:
+            parts.append(tf.gather(pieces, tf.math.unsorted_segment_max(tf.range(tf.size(ids)), owners, count)))
+        vectors = tf.concat(parts, 1) * (1 / STEPS_PER_UNIT)
         if training and self.dropout:
             units, whole = (keras.random.uniform(shape, seed=self.seeds) for shape in (tf.shape(vectors), [count, 1]))
             vectors = tf.where(tf.minimum(units, whole) < self.dropout, 0.0, vectors / (1 - self.dropout))

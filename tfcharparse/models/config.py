@@ -12,8 +12,8 @@ from typing import Any, ClassVar, Literal, Self, get_args, get_origin, get_type_
 from tfcharparse.errors import InputError
 from tfcharparse.models.representations import Representation, kinds
 
-_MAY_BE_ZERO = ("steps", "check_every", "patience")
-_SHARES = ("dropout", "average", "recombination", "variants")  # endings of the keys that stay below 1
+_MAY_BE_ZERO = ("steps", "check_every", "patience", "word_hidden_dim")
+_SHARES = ("dropout", "average", "recombination", "variants", "smoothing")  # endings of the keys that stay below 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -143,21 +143,27 @@ class BiLSTMConfig(Config):
     tunable = (
         *Config.tunable,
         *("dropout", "transformer_dropout", "consistency", "tag_weight", "batch_words", "revision_margin"),
-        *("effort", "distilled_effort", "distilled_dropout"),
+        *("effort", "distilled_effort", "distilled_dropout", "weight_dropout", "label_smoothing"),
     )
 
     scorer: str = "bilstm"
     dropout: float
     transformer_dropout: float = 0.2
+    weight_dropout: float = 0.0
+    label_smoothing: float = 0.0
     consistency: float = 0.0
     token_dim: int = 128
+    word_hidden_dim: int = 256
     lstm_units: int = 96
     lstm_layers: int = 2
+    lstm_norm: bool = True
     hidden_dim: int = 96
     label_dim: int = 64
     head_dim: int = 48
     tag_dim: int = 64
     tag_weight: float = 1.0
+    tag_feedback: bool = True
+    neighbour_weight: float = 0.0
     revision_margin: float = 1.0
     batch_words: int = 768
     effort: float = 20.0

@@ -24,6 +24,9 @@ _DEFAULT = BiLSTMConfig(
     clip_norm=2.0,
     average=0.0,
     dropout=0.2,
+    weight_dropout=0.25,
+    label_smoothing=0.1,
+    neighbour_weight=0.3,
     consistency=0.5,
     tag_weight=2.0,
     recombination=0.4,
@@ -40,6 +43,9 @@ FOR_STUDENTS = {
     "char_dropout": 0.02,
     "variants": 0.1,
     "consistency": 0.0,
+    "weight_dropout": 0.0,
+    "label_smoothing": 0.0,
+    "neighbour_weight": 0.0,
 }
 # Tags are learned long before trees are.
 FOR_TAGGERS = {"effort": 8.0, "consistency": 0.0}
@@ -103,6 +109,12 @@ PRESETS: dict[str, Config] = {
         weight_decay=0.3,
         dropout=0.33,
         transformer_dropout=0.4,
+        word_hidden_dim=0,
+        lstm_norm=False,
+        tag_feedback=False,
+        weight_dropout=0.0,
+        label_smoothing=0.0,
+        neighbour_weight=0.0,
         consistency=0.0,
         tag_weight=1.0,
         recombination=0.0,

@@ -19,7 +19,7 @@ from tfcharparse.models.pipeline import Pipeline, lemma_categories
 from tfcharparse.models.scorer import Scorer, create_scorer, scorer_type
 from tfcharparse.models.vocabularies import Vocabularies
 from tfcharparse.models.words import ContextEncoder, spelling_of
-from tfcharparse.storage import format_1
+from tfcharparse.storage import format_1, format_2
 from tfcharparse.storage.manifest import (
     EXPORT_MANIFEST,
     MODEL_MANIFEST,
@@ -114,7 +114,9 @@ def _read(folder: Path) -> dict[str, Any]:
         raise ModelError(f"{folder}: not a model folder (an export holds too little for this)")
     content = read_manifest(folder / MODEL_MANIFEST)
     with _reading(folder / MODEL_MANIFEST):
-        return format_1.upgraded(content) if content["format_version"] == 1 else content
+        for upgrade in (format_1.upgraded, format_2.upgraded)[content["format_version"] - 1 :]:
+            content = upgrade(content)
+    return content
 
 
 def _config(content: Mapping[str, Any]) -> Config:

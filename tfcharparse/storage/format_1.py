@@ -20,7 +20,7 @@ _REWRITER_FEATURES = """
 
 
 def upgraded(content: dict[str, Any]) -> dict[str, Any]:
-    """A manifest in today's shape, with the values that give version 1's behaviour."""
+    """A manifest in version 2's shape, with the values that give version 1's behaviour."""
     unfolded = {"folding": False, "fold_case": False}
     # The earliest models have no tag_weight.
     config = {"tag_weight": 1.0, **content["config"], **unfolded}

@@ -8,7 +8,7 @@ from tfcharparse.errors import InputError, ModelError
 from tfcharparse.files import PathLike, digest
 from tfcharparse.storage.names import locate
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MODEL_MANIFEST = "model.json"
 EXPORT_MANIFEST = "assets.extra/tfcharparse.json"
 SAVED_MODEL = "saved_model"

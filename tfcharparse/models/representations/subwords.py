@@ -15,8 +15,9 @@ class Subwords(Representation):
     tunable = ("subword_dropout",)
 
     subword_source: str = XLM_R
-    subword_dim: int = 64
+    subword_dim: int = 128
     max_subwords: int = 16_000
+    last_subword: bool = True
     subword_dropout: float = 0.15
 
     @property
@@ -41,7 +42,7 @@ class Subwords(Representation):
     def chain(self, known: Vocabularies) -> list:
         from tfcharparse.layers.subwords import SubwordVectors
 
-        layer = SubwordVectors(known.pieces, known.piece_dim, self.subword_dropout)
+        layer = SubwordVectors(known.pieces, known.piece_dim, self.subword_dropout, self.last_subword)
         if known.piece_vectors is not None:
             layer.set_vectors(known.piece_vectors)
         return [layer]

@@ -1,5 +1,8 @@
 """The default scorer: a sentence BiLSTM that tags, parses and labels from bare words."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import keras
 import tensorflow as tf
 
@@ -18,6 +21,14 @@ from tfcharparse.transitions.machine import View
 from tfcharparse.transitions.nodes import Nodes
 
 
+class Layers(NamedTuple):
+    """Each has a row a node."""
+
+    first: tf.Tensor  # the first LSTM's outputs
+    tags: tf.Tensor  # the vectors from which tags are chosen
+    states: tf.Tensor  # the last LSTM's outputs
+
+
 class BiLSTMScorer(JointScorer[BiLSTMConfig]):
     """Each word is projected once for each slot that it can fill, so a step is a gather, a sum and a ReLU.
 
@@ -30,6 +41,10 @@ class BiLSTMScorer(JointScorer[BiLSTMConfig]):
         super().__init__(config, known)
         self.words = WordEncoder(config, known)
         self.word_projection = dense(self.words.width, config.token_dim)
+        self.word_hidden = self.word_output = None
+        if config.word_hidden_dim:
+            self.word_hidden = dense(config.token_dim, config.word_hidden_dim, "relu")
+            self.word_output = dense(config.word_hidden_dim, config.token_dim)
         self.empty_and_root = self.add_weight((2, config.token_dim), "random_normal", name="empty_and_root")
         self.context_projection = None
         if known.context_dim:
@@ -40,12 +55,15 @@ class BiLSTMScorer(JointScorer[BiLSTMConfig]):
         self.drop = HashDropout(config.dropout)
 
         width = 2 * config.lstm_units
-        self.lstms = [SentenceBiLSTM(config.lstm_units) for _ in range(config.lstm_layers)]
+        self.lstms = [SentenceBiLSTM(config.lstm_units, config.weight_dropout) for _ in range(config.lstm_layers)]
         for depth, lstm in enumerate(self.lstms):
             lstm.build((None, None, width if depth else config.token_dim))
         self.tag_hidden = dense(config.token_dim + width, config.tag_dim, "relu")
         self.tag_embedding = TagEmbedding(self.tag_set.parts(), config.tag_dim)
         self.tag_embedding.build((None,))
+        has_feedback = config.tag_feedback and config.lstm_layers > 1
+        self.tag_feedback = dense(config.tag_dim, width) if has_feedback else None
+        self.neighbours = [dense(config.lstm_units, config.tag_dim) for _ in range(2 if config.neighbour_weight else 0)]
         self.slots = dense(width, len(self.template) * config.hidden_dim)
         self.actions = dense(config.hidden_dim, len(self.machine.system.actions))
         self.label_ends = dense(width, 2 * config.label_dim)
@@ -54,8 +72,10 @@ class BiLSTMScorer(JointScorer[BiLSTMConfig]):
         self.head_selection.build((None, width))
 
     def _word_table(self, distinct: tf.Tensor, training: bool = False) -> tf.Tensor:
-        vectors = pad_rows(self.words(distinct, training=training))
-        return tf.concat([self.empty_and_root, self.word_projection(vectors)], 0)
+        vectors = self.word_projection(pad_rows(self.words(distinct, training=training)))
+        if self.word_hidden is not None and self.word_output is not None:
+            vectors += self.word_output(self.word_hidden(vectors))
+        return tf.concat([self.empty_and_root, vectors], 0)
 
     def _tokens(self, vectors: tf.Tensor, context: tf.Tensor | None, training: bool = False) -> tf.Tensor:
         if self.context_projection is not None:
@@ -63,6 +83,22 @@ class BiLSTMScorer(JointScorer[BiLSTMConfig]):
             context = (context - tf.constant(self.known.context_means)) * tf.constant(self.known.context_scales)
             vectors += self.context_projection(self.drop_context(context, training=training))
         return self.norm(vectors)
+
+    def _stack(self, tokens: tf.Tensor, run: Callable[[int, tf.Tensor], tf.Tensor], training: bool = False) -> Layers:
+        """`run(depth, inputs)` runs one LSTM, on a grid or packed."""
+
+        def layer(depth: int, inputs: tf.Tensor) -> tf.Tensor:
+            outputs = run(depth, inputs)
+            if self.settings.lstm_norm:
+                outputs *= tf.math.rsqrt(tf.reduce_mean(tf.square(outputs), 1, keepdims=True) + 1e-5)
+            return self.drop(outputs, training=training)
+
+        first = layer(0, tokens)
+        tags = self.tag_hidden(tf.concat([tokens, first], 1))
+        states = first if self.tag_feedback is None else first + self.tag_feedback(tags)
+        for depth in range(1, len(self.lstms)):
+            states = layer(depth, states)
+        return Layers(first, tags, states)
 
     def _slot_table(self, states: tf.Tensor) -> tf.Tensor:
         return tf.reshape(self.slots(states), [-1, self.settings.hidden_dim])
@@ -77,8 +113,13 @@ class BiLSTMScorer(JointScorer[BiLSTMConfig]):
         head = tf.gather(head, heads)
         return self.labels(self.drop(tf.concat([tf.nn.relu(dependent + head), dependent * head], 1), training=training))
 
-    def _tag_logits(self, layers: list[tf.Tensor], embeddings: tf.Tensor) -> tf.Tensor:
-        return tf.matmul(self.tag_hidden(tf.concat(layers[:2], 1)), embeddings, transpose_b=True)
+    def _from_neighbours(self, first: tf.Tensor, sentences: tf.Tensor) -> list[tf.Tensor]:
+        """Tag vectors for each word from what precedes it alone, and from what follows it alone."""
+        vectors = []
+        for project, outputs, shift in zip(self.neighbours, tf.split(first, 2, 1), (1, -1), strict=False):
+            in_sentence = tf.roll(sentences, shift, 0) == sentences
+            vectors.append(project(tf.where(in_sentence[:, None], tf.roll(outputs, shift, 0), 0.0)))
+        return vectors
 
     def inherit(self, source: Scorer) -> None:
         """A new tag's own part is set so that the tag starts behind the old: midway between its UPOS and all."""
@@ -111,25 +152,32 @@ class BiLSTMScorer(JointScorer[BiLSTMConfig]):
 
     def _loss(self, vectors: list[tf.Tensor], tag_embeddings: tf.Tensor, batch: Tensors) -> tf.Tensor:
         """`vectors` has an entry for each pass over the batch."""
-        passes, tag_weight = [self._predict(own, tag_embeddings, batch) for own in vectors], self.settings.tag_weight
-        loss = sum(cross_entropy(found, batch, self.tag_set.cells, tag_weight) for found in passes) / len(passes)
-        if self.settings.consistency:
-            loss += self.settings.consistency * disagreement(passes[0], passes[1], batch, tag_weight)
+        passes, config = [self._predict(own, tag_embeddings, batch) for own in vectors], self.settings
+        loss = sum(cross_entropy(found, batch, self.tag_set.cells, config) for found in passes) / len(passes)
+        if config.consistency:
+            loss += config.consistency * disagreement(passes[0], passes[1], batch, config.tag_weight)
         return loss
 
     def _predict(self, vectors: tf.Tensor, tag_embeddings: tf.Tensor, batch: Tensors) -> Predictions:
         grid = batch["sentences"]
-        layers = [self.drop(self._tokens(vectors, batch.get("context"), training=True), training=True)]
-        for lstm in self.lstms:
-            inputs = tf.reshape(layers[-1], [tf.shape(grid)[0], tf.shape(grid)[1], layers[-1].shape[1]])
-            layers.append(self.drop(tf.reshape(lstm(inputs, grid), [-1, 2 * lstm.units]), training=True))
-        states = layers[-1]
+        sentences = tf.reshape(grid, [-1])
+
+        def run(depth: int, inputs: tf.Tensor) -> tf.Tensor:
+            rows = tf.reshape(inputs, [tf.shape(grid)[0], tf.shape(grid)[1], inputs.shape[1]])
+            return tf.reshape(self.lstms[depth](rows, grid, training=True), [-1, 2 * self.settings.lstm_units])
+
+        def tag_scores(vectors: tf.Tensor) -> tf.Tensor:
+            return tf.nn.log_softmax(tf.matmul(vectors, tag_embeddings, transpose_b=True) + batch["tag_offsets"])
+
+        tokens = self.drop(self._tokens(vectors, batch.get("context"), training=True), training=True)
+        first, tags, states = self._stack(tokens, run, training=True)
         actions = self._action_logits(self._slot_table(states), batch["slots"], training=True)
         return Predictions(
             actions=tf.nn.log_softmax(tf.where(batch["legal"], actions, IMPOSSIBLE)),
-            heads=self.head_selection(states, tf.reshape(grid, [-1])),
+            heads=self.head_selection(states, sentences),
             labels=tf.nn.log_softmax(self._label_logits(states, batch["heads"], training=True)),
-            tags=tf.nn.log_softmax(self._tag_logits(layers, tag_embeddings) + batch["tag_offsets"]),
+            tags=tag_scores(tags),
+            tags_from_neighbours=[tag_scores(own) for own in self._from_neighbours(first, sentences)],
         )
 
     def tables(self) -> Tensors:
@@ -145,14 +193,17 @@ class BiLSTMScorer(JointScorer[BiLSTMConfig]):
         else:
             table = self._tokens(table, None)
         packing = Packing.from_lengths(tf.concat([[1], nodes.lengths + 1], 0))
-        layers = [tf.gather(table, ids), self.lstms[0].packed(table, packing, ids)]
-        for lstm in self.lstms[1:]:
-            layers.append(lstm.packed(layers[-1], packing))
+
+        def run(depth: int, inputs: tf.Tensor) -> tf.Tensor:
+            # The first LSTM reads the table, so that it projects each distinct word once.
+            return self.lstms[depth].packed(inputs, packing) if depth else self.lstms[0].packed(table, packing, ids)
+
+        _, tags, states = self._stack(tf.gather(table, ids), run)
         return {
-            "states": layers[-1],
-            "slots": self._slot_table(layers[-1]),
-            "heads": self.head_selection(layers[-1], nodes.sentence),
-            "tag_logits": self._tag_logits(layers, tables["tag_embeddings"]),
+            "states": states,
+            "slots": self._slot_table(states),
+            "heads": self.head_selection(states, nodes.sentence),
+            "tag_logits": tf.matmul(tags, tables["tag_embeddings"], transpose_b=True),
         }
 
     def score(self, encoded: Tensors, view: View) -> tf.Tensor:
