@@ -143,7 +143,7 @@ class BiLSTMConfig(Config):
     tunable = (
         *Config.tunable,
         *("dropout", "transformer_dropout", "consistency", "tag_weight", "batch_words", "revision_margin"),
-        *("effort", "distilled_effort", "distilled_dropout", "weight_dropout", "label_smoothing"),
+        *("effort", "distilled_effort", "distilled_dropout", "weight_dropout"),
     )
 
     scorer: str = "bilstm"

@@ -84,7 +84,9 @@ class JointScorer(Scorer[Settings]):
         scores = tf.nn.log_softmax(self.label_logits(encoded, heads) + penalty)
         labels = best_labels(scores, tf.where(on_root, 0, heads), known.labels, known.unique_labels)
         columns = {"labels": (known.labels, labels), **self.tag_columns(encoded["tags"])}
-        evidence = [_pick(scores, labels), head_log_probability(encoded["heads"], heads, on_root)]
+        # Smoothing leaves a little to every label, and the sum of that would hide how close the real rivals are.
+        sharp = tf.nn.log_softmax(2 * scores) if self.settings.label_smoothing else scores
+        evidence = [_pick(sharp, labels), head_log_probability(encoded["heads"], heads, on_root)]
         return Annotation(heads, columns, evidence, encoded["tags"], (encoded["heads"], scores, encoded["tag_logits"]))
 
 
