@@ -178,7 +178,7 @@ def test_which_runs_train_a_teacher_and_whose_settings_are_whose():
     teacher, student = options.own_teacher().as_dict(), options.config(None).as_dict()
     assert (teacher["transformer"], teacher["members"], teacher["tag_dim"]) == ("mine", 2, 64)
     assert (student["representations"], student["tag_dim"]) == (("char_cnn", "lookup", "subwords"), 8)
-    assert student["subword_source"] == "mine"
+    assert (student["subword_source"], student["subword_dim"]) == ("mine", 64)
     for more in ({"teacher": "."}, {"settings": {"representations": "char_cnn,lookup"}}):
         assert options_for("text", **more).config(None).as_dict()["representations"] == ("char_cnn", "lookup")
 

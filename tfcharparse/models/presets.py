@@ -46,6 +46,7 @@ FOR_STUDENTS = {
     "weight_dropout": 0.0,
     "label_smoothing": 0.0,
     "neighbour_weight": 0.0,
+    "subword_dim": 64,  # its lookup is full, and a wheel has no room for more
 }
 # Tags are learned long before trees are.
 FOR_TAGGERS = {"effort": 8.0, "consistency": 0.0}

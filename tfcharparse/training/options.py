@@ -157,17 +157,15 @@ class Options:
 
     def config(self, start: Config | None) -> Config:
         """The model's settings. `start` is those of the model in `init_from`."""
-        if start is not None:
-            config = start.for_fine_tuning(self.settings)
-        else:
-            defaults = FOR_STUDENTS if self.is_distilled and self._preset().predicts_tags else {}
-            config = self._preset().updated({**defaults, **self._settings(False)})
+        defaults = FOR_STUDENTS if self.is_distilled and self._preset().predicts_tags else {}
+        settings = {**defaults, **self._settings(False)}
+        config = self._preset().updated(settings) if start is None else start.for_fine_tuning(self.settings)
         # A run that trains a teacher has its transformer at hand, so the student gets that one's subwords.
         teacher = self._settings(True)
         if self.subwords or (self._trains_teacher and "representations" not in self.settings):
             names = [*config.as_dict()["representations"], "subwords"]
             source = {"subword_source": teacher["transformer"]} if teacher.get("transformer") else {}
-            config = config.updated({**source, **self._settings(False), "representations": names})
+            config = config.updated({**source, **settings, "representations": names})
         reads_text = self.is_distilled or self.jackknife or config.tokenizer or config.lemmatizer
         used = {"unlabelled"} if reads_text else set()
         for part in config.representations if start is None else ():
