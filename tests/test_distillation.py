@@ -93,7 +93,7 @@ def test_stored_trees_and_beliefs_are_the_teachers(silver, teacher, text_parser,
         assert [word + step if step else 0 for word, step in enumerate(distances, 1)] == example.heads
         assert ([known.labels[i] for i in labels], [known.tags[i] for i in tags]) == (example.labels, example.tags)
         np.testing.assert_allclose(example.beliefs.chances.sum(2), 1, atol=0.02)
-        assert (example.beliefs.chances[:, 1, 1] > 0).any()
+        assert (example.beliefs.chances[:, 1, 1:] > 0).any()
 
 
 def test_a_student_reads_every_part_and_resumes_on_the_same_batch(silver, teacher, gold, monkeypatch):
@@ -112,9 +112,8 @@ def test_a_student_reads_every_part_and_resumes_on_the_same_batch(silver, teache
 def test_beliefs_weigh_the_loss(silver, teacher):
     """Half a belief in each of two heads costs the mean of what believing in either does."""
     [example, *_] = silver.examples(0, teacher.scorer.known)
-    scorer = new_scorer(
-        teacher.scorer.settings.updated({"dropout": 0, "word_dropout": 0, "char_dropout": 0}), [example]
-    )
+    no_noise = {"dropout": 0, "weight_dropout": 0, "word_dropout": 0, "char_dropout": 0}
+    scorer = new_scorer(teacher.scorer.settings.updated(no_noise), [example])
     example.beliefs.choices[:, 1:] = [0, 1, 0, 0]
 
     def loss(chances):

@@ -20,7 +20,8 @@ from tfcharparse.models.tags import ANY
 from tfcharparse.models.vocabularies import Vocabularies
 from tfcharparse.transitions.nodes import Nodes
 
-NO_NOISE = {"dropout": 0, "weight_dropout": 0, "word_dropout": 0, "char_dropout": 0, "char_min_count": 1}
+NO_NOISE = {"dropout": 0, "word_dropout": 0, "char_dropout": 0, "char_min_count": 1}
+QUIET_BILSTM = {**SMALL_BILSTM, **NO_NOISE, "weight_dropout": 0}
 
 
 def tensors(batch):
@@ -62,7 +63,7 @@ def crossing():
 def test_the_bilstm_scores_a_configuration_in_decoding_as_in_training(crossing, monkeypatch):
     example = as_example(crossing)
     assert "SWAP" in example.actions
-    scorer = new_scorer(PRESETS["default"].updated({**SMALL_BILSTM, **NO_NOISE}), [example])
+    scorer = new_scorer(PRESETS["default"].updated(QUIET_BILSTM), [example])
     decoded, _, actions = decoded_losses(scorer, example)
     batch, seen, original = tensors(next(scorer.batches([example], 0, 0))), [], scorer._action_logits
     monkeypatch.setattr(scorer, "_action_logits", lambda *a, **k: seen.append(original(*a, **k)) or seen[0])
@@ -112,7 +113,7 @@ def test_a_guess_from_the_neighbours_sees_neither_the_word_nor_another_sentence(
 def test_consistency_costs_something_only_where_dropout_makes_two_passes_differ(crossing):
     def loss(**changes):
         keras.utils.set_random_seed(0)
-        scorer = new_scorer(PRESETS["default"].updated({**SMALL_BILSTM, **NO_NOISE, **changes}), [as_example(crossing)])
+        scorer = new_scorer(PRESETS["default"].updated({**QUIET_BILSTM, **changes}), [as_example(crossing)])
         scorer.uses_xla = False
         return float(scorer.gradients(tensors(next(scorer.batches([as_example(crossing)], 0, 0))))[0])
 
