@@ -122,9 +122,22 @@ class BiLSTMScorer(JointScorer[BiLSTMConfig]):
         return vectors
 
     def inherit(self, source: Scorer) -> None:
-        """A new tag's own part is set so that the tag starts behind the old: midway between its UPOS and all."""
         super().inherit(source)
-        tags, old = self.known.tags, len(source.known.tags)
+        self._hold_back_new_tags(len(source.known.tags))
+        self._hold_back_new_labels(source.known)
+
+    def _hold_back_new_labels(self, old: Vocabularies) -> None:
+        """Each starts as the mean of the labels that no sibling can take away, so one of those is always ahead."""
+        free = set(old.word_labels).difference(*old.unique_labels) or old.labels
+        columns = [column for column, label in enumerate(old.labels) if label in free]
+        for weight in self.labels.weights:
+            values = weight.numpy()
+            values[..., len(old.labels) :] = values[..., columns].mean(-1, keepdims=True)
+            weight.assign(values)
+
+    def _hold_back_new_tags(self, old: int) -> None:
+        """A new tag's own part is set so that the tag starts behind the old: midway between its UPOS and all."""
+        tags = self.known.tags
         vectors, rows = self.tag_embedding(tf.range(len(tags))).numpy(), self.tag_embedding.embeddings.numpy()
         for index, (own_part, *_) in list(enumerate(self.tag_set.parts()))[old:]:
             kin = [other for other in range(old) if tags[other][0] == tags[index][0]] or range(old)
