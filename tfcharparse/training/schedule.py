@@ -17,7 +17,7 @@ from tfcharparse.training.options import Options
 
 # A network cannot fit fewer words than this without forgetting. So it stays as it is, and they go into its lookup.
 FEW_WORDS = 2000
-NEW_WORD_RATE, NEW_ENTRY_RATE = 0.05, 0.002  # for a word's own vector, and for a new label, tag or character
+NEW_WORD_RATE, NEW_ENTRY_RATE = 0.05, 0.006  # for a word's own vector, and for a new label, tag or character
 RATE_PER_WORD, LEAST_RATE, MOST_RATE = 2e-7, 1e-4, 2e-3  # for all else
 EPOCHS, LEAST_STEPS = 30, 100
 
