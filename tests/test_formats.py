@@ -22,7 +22,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
     folder = tmp_path_factory.mktemp("formats")
-    for version, place in ((1, folder), (2, folder / "2")):
+    for version, place in ((1, folder), (2, folder / "2"), (3, folder / "3")):
         with tarfile.open(ROOT / f"tests/data/format-{version}.tar.xz") as archive:
             archive.extractall(place, filter="data")
     return folder
@@ -40,9 +40,9 @@ def test_model_folders_open_and_their_weights_mean_the_same(stored, scorer, tmp_
         assert [w.lemma for s in parsed for w in s] == [w.lemma for s in expected for w in s]
 
 
-@pytest.mark.parametrize("scorer", ["bilstm", "feedforward", "stack_lstm"])
-def test_version_2_parses_the_same_and_gives_up_its_weights(stored, scorer):
-    expected, model = list(tfcharparse.read_conll(stored / f"2/{scorer}.conllu")), stored / "2" / scorer
+@pytest.mark.parametrize("name", ["2/bilstm", "2/feedforward", "2/stack_lstm", "3/bilstm"])
+def test_a_later_version_parses_the_same_and_gives_up_its_weights(stored, name):
+    expected, model = list(tfcharparse.read_conll(stored / f"{name}.conllu")), stored / name
     assert trees(tfcharparse.load(model).parse(expected)) == trees(expected)
     pipeline = load_model(model)
     dev = DevSet(pipeline.scorer, [as_example(sentence) for sentence in expected])

@@ -7,9 +7,12 @@ import pytest
 
 import tfcharparse
 from benchmarks import tf_serving
-from tests.helpers import ROOT, assert_valid, install, trees
+from tests.helpers import ROOT, as_example, assert_valid, install, trees
 from tfcharparse.files import digest
+from tfcharparse.storage.folder import load_model
 from tfcharparse.storage.manifest import find_export
+from tfcharparse.storage.names import locate
+from tfcharparse.training.dev import DevSet
 
 pytestmark = pytest.mark.slow
 WHEELS = sorted((ROOT / "models").glob("*.whl"))
@@ -55,6 +58,12 @@ def test_a_sentence_is_parsed_right_and_is_valid_ud(language, parsed, tmp_path):
     # The Basque treebank has the labels of UD's version 1, which the validator no longer knows.
     words = [word._replace(label="obj") if (language, word.label) == ("eu", "dobj") else word for word in sentence]
     assert_valid([replace(sentence, words=words)], tmp_path / "parsed.conllu")
+
+
+def test_a_ready_model_of_an_earlier_format_gives_up_its_weights(parsed):
+    """Fine-tuning starts from these."""
+    dev = DevSet(load_model(locate("sv")).scorer, [as_example(sentence) for sentence in parsed["sv"]])
+    assert trees(dev.parse_with_features()[0]) == trees(parsed["sv"])
 
 
 @pytest.mark.skipif(not shutil.which(tf_serving.BINARY), reason="tensorflow_model_server is not on the PATH")
