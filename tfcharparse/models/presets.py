@@ -34,6 +34,9 @@ _DEFAULT = BiLSTMConfig(
     tokenizer=True,
     lemmatizer=True,
 )
+_LESS_REGULARISED = {"weight_dropout": 0.0, "label_smoothing": 0.0, "neighbour_weight": 0.0}
+# These parts and regularisers are known to help `default`. The teacher and the taggers have been measured without them.
+_PLAIN = {"word_hidden_dim": 0, "lstm_norm": False, "tag_feedback": False, **_LESS_REGULARISED}
 # A student has fifty times the data, so it needs less regularisation.
 FOR_STUDENTS = {
     "learning_rate": 0.006,
@@ -43,13 +46,11 @@ FOR_STUDENTS = {
     "char_dropout": 0.02,
     "variants": 0.1,
     "consistency": 0.0,
-    "weight_dropout": 0.0,
-    "label_smoothing": 0.0,
-    "neighbour_weight": 0.0,
-    "subword_dim": 64,  # its lookup is full, and a wheel has no room for more
+    **_LESS_REGULARISED,
+    "subword_dim": 64,  # a wheel has no room for more beside a student's large vocabulary
 }
 # Tags are learned long before trees are.
-FOR_TAGGERS = {"effort": 8.0, "consistency": 0.0}
+FOR_TAGGERS = {"effort": 8.0, "consistency": 0.0, **_PLAIN}
 
 # Appendix C of Yu & Vu.
 _YU_VU = FeedForwardConfig(
@@ -99,7 +100,7 @@ PRESETS: dict[str, Config] = {
         head_dim=32,
     ),
     "accurate": replace(
-        EnsembleConfig(**{**vars(_DEFAULT), "scorer": "ensemble"}),
+        EnsembleConfig(**{**vars(_DEFAULT), **_PLAIN, "scorer": "ensemble"}),
         representations=(_CHARACTERS, replace(_WORDS, word_dropout=0.25), Transformer()),
         token_dim=256,
         lstm_units=128,
@@ -110,12 +111,6 @@ PRESETS: dict[str, Config] = {
         weight_decay=0.3,
         dropout=0.33,
         transformer_dropout=0.4,
-        word_hidden_dim=0,
-        lstm_norm=False,
-        tag_feedback=False,
-        weight_dropout=0.0,
-        label_smoothing=0.0,
-        neighbour_weight=0.0,
         consistency=0.0,
         tag_weight=1.0,
         recombination=0.0,
