@@ -15,6 +15,9 @@ from tests.helpers import BIN, cli, command
 from tfcharparse import Error, ModelError
 from tfcharparse.extras import require
 from tfcharparse.storage.folder import load_model
+from tfcharparse.storage.manifest import FORMAT_VERSION
+
+NEXT_FORMAT = {"format_version": FORMAT_VERSION + 1}
 
 
 def small_disk():
@@ -57,11 +60,15 @@ def one_bit_changed(content):
         ("saved_model/saved_model.pb", one_bit_changed, "damaged model"),
         ("saved_model/saved_model.pb", lambda _: b"", "damaged model"),
         ("saved_model/assets.extra/tfcharparse.json", lambda _: b"{", "damaged model"),
-        ("saved_model/assets.extra/tfcharparse.json", lambda _: b'{"format_version": 99}', "needs a newer tfcharparse"),
+        (
+            "saved_model/assets.extra/tfcharparse.json",
+            lambda _: json.dumps(NEXT_FORMAT).encode(),
+            "needs a newer tfcharparse",
+        ),
         # The rest are opened as for fine-tuning.
         ("./saved_model/saved_model.pb", one_bit_changed, "damaged model"),
         ("model.json", lambda content: content.replace(b'"vocabularies"', b'"other"'), "damaged model"),
-        ("model.json", lambda content: json.dumps({**json.loads(content), "format_version": 99}).encode(), "newer"),
+        ("model.json", lambda content: json.dumps(json.loads(content) | NEXT_FORMAT).encode(), "newer"),
     ],
 )
 def test_a_damaged_or_newer_model_is_a_clear_error(bilstm_model, tmp_path, file, change, message):
