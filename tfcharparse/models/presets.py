@@ -35,7 +35,7 @@ _DEFAULT = BiLSTMConfig(
     lemmatizer=True,
 )
 _LESS_REGULARISED = {"weight_dropout": 0.0, "label_smoothing": 0.0, "neighbour_weight": 0.0}
-# These parts and regularisers are known to help `default`. The teacher and the taggers have been measured without them.
+# The taggers have been measured only without these parts and regularisers.
 _PLAIN = {"word_hidden_dim": 0, "lstm_norm": False, "tag_feedback": False, **_LESS_REGULARISED}
 # A student has fifty times the data, so it needs less regularisation.
 FOR_STUDENTS = {
@@ -100,7 +100,7 @@ PRESETS: dict[str, Config] = {
         head_dim=32,
     ),
     "accurate": replace(
-        EnsembleConfig(**{**vars(_DEFAULT), **_PLAIN, "scorer": "ensemble"}),
+        EnsembleConfig(**{**vars(_DEFAULT), "scorer": "ensemble"}),
         representations=(_CHARACTERS, replace(_WORDS, word_dropout=0.25), Transformer()),
         token_dim=256,
         lstm_units=128,
