@@ -9,6 +9,7 @@ import tensorflow as tf
 import tfcharparse
 from tests.helpers import SMALL_BILSTM, assert_tree, cli, command, settings, text_of, trees
 from tfcharparse.models.backbone import load_backbone
+from tfcharparse.models.presets import PRESETS
 from tfcharparse.models.transformer import FrozenTransformer
 
 
@@ -41,6 +42,15 @@ def test_word_vectors_are_means_of_the_backbones_own_output(kind, tokenizer, req
     for dtype, tolerance in ((tf.float32, 0.03), (tf.bfloat16, 0.15)):
         found = transformer(tf.constant(["a"] * 9 + words), tf.constant([9, 0, 4]), dtype)[9:]
         np.testing.assert_allclose(found, expected, atol=tolerance)
+
+
+@pytest.mark.slow
+def test_two_thirds_of_any_transformer_are_run_by_default(bert, tmp_path):
+    folder = shutil.copytree(bert, tmp_path / "copy")
+    keras_hub.models.BertBackbone(30, 3, 1, 4, 4, 0, 8).save_to_preset(folder)
+    for changes, layers in (({}, 2), ({"transformer_layers": 3}, 3)):
+        config = PRESETS["accurate"].updated({"transformer": folder, **changes})
+        assert len(config.representations[-1].encoder().layers) == layers
 
 
 def test_accurate_trains_and_its_export_stands_alone(bert, toy_files, gold, tmp_path):

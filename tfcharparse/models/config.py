@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Literal, Self, get_args, get_origin, get_type_
 from tfcharparse.errors import InputError
 from tfcharparse.models.representations import Representation, kinds
 
-_MAY_BE_ZERO = ("steps", "check_every", "patience", "word_hidden_dim")
+_MAY_BE_ZERO = ("steps", "check_every", "patience", "word_hidden_dim", "transformer_layers")
 _SHARES = ("dropout", "average", "recombination", "variants", "smoothing")  # endings of the keys that stay below 1
 
 

@@ -1,5 +1,6 @@
 """A frozen transformer's vectors, which see the whole sentence."""
 
+import math
 from dataclasses import dataclass
 
 from tfcharparse.models.representations import Representation, SentenceEncoder
@@ -12,7 +13,7 @@ class Transformer(Representation):
     is_contextual = True
 
     transformer: str = XLM_R
-    transformer_layers: int = 8
+    transformer_layers: int = 0  # 0 for the lower two thirds, which know most about syntax
 
     @property
     def source(self) -> str:
@@ -22,7 +23,8 @@ class Transformer(Representation):
         from tfcharparse.models.backbone import load_backbone
         from tfcharparse.models.transformer import FrozenTransformer
 
-        return FrozenTransformer(load_backbone(self.transformer), self.transformer_layers)
+        backbone = load_backbone(self.transformer)
+        return FrozenTransformer(backbone, self.transformer_layers or math.ceil(2 * len(backbone.layers) / 3))
 
 
 REPRESENTATION = Transformer
