@@ -108,6 +108,21 @@ def test_a_student_reads_every_part_and_resumes_on_the_same_batch(silver, teache
         np.testing.assert_equal(next(lessons.batches(step)), batches[step])
 
 
+@pytest.mark.parametrize("recombination", [0, 0.4])
+def test_a_students_recombined_trees_grow_with_the_text_and_not_with_the_treebank(
+    recombination, silver, teacher, gold, monkeypatch
+):
+    scorer, treebank, shown = teacher.scorer, [as_example(s) for s in gold * 20], []
+    monkeypatch.setattr(type(scorer), "batches", lambda self, examples, *_: shown.extend(examples) or iter([{}]))
+    monkeypatch.setattr(mix, "PARTS_PER_ROUND", silver.parts)  # so that a round is an epoch
+    config = scorer.settings.updated({"recombination": recombination, "variants": 0})
+    next(mix.from_teacher(scorer, treebank, silver, config, ContextEncoder(config), 1).batches(0))
+    originals = {id(example) for example in treebank}
+    recombined = [example for example in shown if not example.beliefs and id(example) not in originals]
+    assert len(shown) - len(recombined) == len(treebank) + silver.size["sentences"]
+    assert sum(map(len, recombined)) / silver.size["words"] == pytest.approx(0.2 if recombination else 0, rel=0.25)
+
+
 @pytest.mark.slow
 def test_beliefs_weigh_the_loss(silver, teacher):
     """Half a belief in each of two heads costs the mean of what believing in either does."""

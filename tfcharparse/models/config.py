@@ -171,9 +171,7 @@ class BiLSTMConfig(Config):
     distilled_dropout: float = 0.1
 
     def for_distillation(self) -> Self:
-        return dataclasses.replace(
-            self, dropout=self.distilled_dropout, effort=self.distilled_effort, recombination=0.0
-        )
+        return dataclasses.replace(self, dropout=self.distilled_dropout, effort=self.distilled_effort)
 
 
 @dataclass(frozen=True, kw_only=True)

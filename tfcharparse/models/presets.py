@@ -34,23 +34,31 @@ _DEFAULT = BiLSTMConfig(
     tokenizer=True,
     lemmatizer=True,
 )
-_LESS_REGULARISED = {"weight_dropout": 0.0, "label_smoothing": 0.0, "neighbour_weight": 0.0}
-# The taggers have been measured only without these parts and regularisers.
-_PLAIN = {"word_hidden_dim": 0, "lstm_norm": False, "tag_feedback": False, **_LESS_REGULARISED}
 # A student has fifty times the data, so it needs less regularisation.
 FOR_STUDENTS = {
     "learning_rate": 0.006,
     "weight_decay": 0.05,
     "batch_words": 1536,
-    "word_dropout": 0.15,
+    "word_dropout": 0.25,
     "char_dropout": 0.02,
     "variants": 0.1,
     "consistency": 0.0,
-    **_LESS_REGULARISED,
+    "weight_dropout": 0.15,
+    "label_smoothing": 0.0,  # the teacher's probabilities do that
     "subword_dim": 64,  # a wheel has no room for more beside a student's large vocabulary
 }
 # Tags are learned long before trees are.
-FOR_TAGGERS = {"effort": 8.0, "consistency": 0.0, **_PLAIN}
+FOR_TAGGERS = {
+    "effort": 8.0,
+    "consistency": 0.0,
+    # The taggers have been measured only without these parts and regularisers.
+    "word_hidden_dim": 0,
+    "lstm_norm": False,
+    "tag_feedback": False,
+    "weight_dropout": 0.0,
+    "label_smoothing": 0.0,
+    "neighbour_weight": 0.0,
+}
 
 # Appendix C of Yu & Vu.
 _YU_VU = FeedForwardConfig(

@@ -18,6 +18,7 @@ from tfcharparse.training.silver import Silver
 MOST_COPIES = 40
 RECOMBINED_WORDS = 1_000_000  # at most; a larger treebank needs none
 GOLD_SHARE = 0.1  # of the model-labelled words
+STUDENT_COPIES = 2  # recombined, of that share
 PARTS_PER_ROUND = 8
 
 
@@ -38,11 +39,16 @@ def from_treebank(model: Scorer, gold: list[Example], config: Config, context: C
 def from_teacher(
     model: Scorer, gold: list[Example], silver: Silver, config: Config, context: ContextEncoder, seed: int
 ) -> Lessons:
-    """Round by round: a few parts of the model-labelled text, and a sample of the treebank. So memory stays level."""
+    """Round by round: a few parts of the model-labelled text, and a sample of the treebank. So memory stays level.
+
+    The sample is also recombined, to give more of the annotators' own decisions than repeating it would.
+    """
     rounds_per_epoch = silver.parts / PARTS_PER_ROUND
-    copies = max(1.0, GOLD_SHARE * silver.size["words"] / sum(map(len, gold)))  # of the treebank, in an epoch
+    # An epoch has the treebank `repeats` times, which is at least once. `share` of those times are recombined.
+    share = GOLD_SHARE * silver.size["words"] / sum(map(len, gold))
+    repeats, copies = max(1.0, share), STUDENT_COPIES if config.recombination else 0
     silver_steps = sum(silver.size.values()) / config.as_dict()["batch_words"]  # a sentence's root counts as a word
-    epoch_steps = silver_steps + copies * model.epoch_steps(gold)
+    epoch_steps = silver_steps + (repeats + copies * share) * model.epoch_steps(gold)
     round_steps = math.ceil(epoch_steps / rounds_per_epoch / (1 - config.variants))
 
     def batches(start: int) -> Iterator[Batch]:
@@ -51,7 +57,9 @@ def from_teacher(
             random = Random(f"{seed} {number}")
             parts = islice(_shuffled(silver.parts, seed), number * PARTS_PER_ROUND, (number + 1) * PARTS_PER_ROUND)
             plain = [example for part in parts for example in silver.examples(part, model.known)]
-            plain += random.choices(gold, k=round(copies * len(gold) / rounds_per_epoch))
+            sample = random.choices(gold, k=round(repeats * len(gold) / rounds_per_epoch))
+            hosts = sample[: round(len(sample) * share / repeats)]
+            plain += sample + recombine(hosts, copies, config.recombination, config.oracle, random.getrandbits(31))
             examples = _with_variants(plain, model, config, random.getrandbits(31))
             add_arrays(examples, context)
             yield from islice(model.batches(examples, random.getrandbits(31), skipped), round_steps - skipped)
