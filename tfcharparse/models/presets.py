@@ -119,6 +119,7 @@ PRESETS: dict[str, Config] = {
         weight_decay=0.3,
         dropout=0.33,
         transformer_dropout=0.4,
+        label_smoothing=0.0,  # with a transformer, it costs more in FEATS than it gains in trees
         consistency=0.0,
         tag_weight=1.0,
         recombination=0.0,
