@@ -44,7 +44,8 @@ def from_teacher(
     The sample is also recombined, to give more of the annotators' own decisions than repeating it would.
     """
     rounds_per_epoch = silver.parts / PARTS_PER_ROUND
-    # In treebanks an epoch. A large one is still seen whole, but only `share` of it is recombined.
+    # `share` is how often the treebank must be repeated in an epoch to make up GOLD_SHARE. For a large treebank it
+    # is below 1: that is still seen whole, but only so much of it is recombined.
     share = GOLD_SHARE * silver.size["words"] / sum(map(len, gold))
     repeats, copies = max(1.0, share), STUDENT_COPIES if config.recombination else 0
     silver_steps = sum(silver.size.values()) / config.as_dict()["batch_words"]  # a sentence's root counts as a word
