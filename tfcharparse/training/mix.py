@@ -27,6 +27,24 @@ class Lessons(NamedTuple):
     batches: Callable[[int], Iterator[Batch]]  # without end, from the given step on
 
 
+class TreebankShare(NamedTuple):
+    """How much of the treebank an epoch of a student has, in passes over it."""
+
+    repeats: float  # as it is
+    hosts: float  # of those, the passes that are also recombined
+    copies: int  # recombined, of each host
+
+    @property
+    def passes(self) -> float:
+        return self.repeats + self.copies * self.hosts
+
+
+def treebank_share(text_words: float, treebank_words: int, config: Config) -> TreebankShare:
+    """It makes up GOLD_SHARE. A treebank larger than that is still seen whole, but only so much of it is recombined."""
+    share = GOLD_SHARE * text_words / treebank_words
+    return TreebankShare(max(1.0, share), share, STUDENT_COPIES if config.recombination else 0)
+
+
 def from_treebank(model: Scorer, gold: list[Example], config: Config, context: ContextEncoder, seed: int) -> Lessons:
     """The treebank is repeated to hold its share beside recombined trees."""
     copies = min(MOST_COPIES, RECOMBINED_WORDS // sum(map(len, gold))) if config.recombination else 0
@@ -44,12 +62,9 @@ def from_teacher(
     The sample is also recombined, to give more of the annotators' own decisions than repeating it would.
     """
     rounds_per_epoch = silver.parts / PARTS_PER_ROUND
-    # `share` is how often the treebank must be repeated in an epoch to make up GOLD_SHARE. For a large treebank it
-    # is below 1: that is still seen whole, but only so much of it is recombined.
-    share = GOLD_SHARE * silver.size["words"] / sum(map(len, gold))
-    repeats, copies = max(1.0, share), STUDENT_COPIES if config.recombination else 0
+    share = treebank_share(silver.size["words"], sum(map(len, gold)), config)
     silver_steps = sum(silver.size.values()) / config.as_dict()["batch_words"]  # a sentence's root counts as a word
-    epoch_steps = silver_steps + (repeats + copies * share) * model.epoch_steps(gold)
+    epoch_steps = silver_steps + share.passes * model.epoch_steps(gold)
     round_steps = math.ceil(epoch_steps / rounds_per_epoch / (1 - config.variants))
 
     def batches(start: int) -> Iterator[Batch]:
@@ -58,9 +73,10 @@ def from_teacher(
             random = Random(f"{seed} {number}")
             parts = islice(_shuffled(silver.parts, seed), number * PARTS_PER_ROUND, (number + 1) * PARTS_PER_ROUND)
             plain = [example for part in parts for example in silver.examples(part, model.known)]
-            sample = random.choices(gold, k=round(repeats * len(gold) / rounds_per_epoch))
-            hosts = sample[: round(len(sample) * share / repeats)]
-            plain += sample + recombine(hosts, copies, config.recombination, config.oracle, random.getrandbits(31))
+            sample = random.choices(gold, k=round(share.repeats * len(gold) / rounds_per_epoch))
+            hosts = sample[: round(len(sample) * share.hosts / share.repeats)]
+            recombined = recombine(hosts, share.copies, config.recombination, config.oracle, random.getrandbits(31))
+            plain += sample + recombined
             examples = _with_variants(plain, model, config, random.getrandbits(31))
             add_arrays(examples, context)
             yield from islice(model.batches(examples, random.getrandbits(31), skipped), round_steps - skipped)

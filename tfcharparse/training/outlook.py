@@ -9,7 +9,7 @@ from tfcharparse.inference.runtime import usable_cores
 from tfcharparse.models.config import BiLSTMConfig, Config
 from tfcharparse.models.representations.transformer import XLM_R
 from tfcharparse.models.scorers.joint import steps_for
-from tfcharparse.training.mix import GOLD_SHARE, STUDENT_COPIES
+from tfcharparse.training.mix import treebank_share
 from tfcharparse.training.options import Options
 
 BYTES_PER_WORD = 7  # spaces would not do for every script
@@ -40,11 +40,11 @@ def announce_distillation(options: Options, teacher: Config | None, student: Con
     if not size:
         raise InputError(f"{options.text_name}: no sentences")
     words = min(size / BYTES_PER_WORD, options.most_words)
-    recombined = GOLD_SHARE * STUDENT_COPIES * words
+    epoch_words = words + treebank_share(words, treebank_words, student).passes * treebank_words
     stages = {
         "train a teacher": _words_seen(teacher, treebank_words) / TEACHER_PACE if teacher else 0,
         "label the text": words / LABELLING_PACE,
-        "train the student": _words_seen(student, words + treebank_words + recombined) / STUDENT_PACE,
+        "train the student": _words_seen(student, epoch_words) / STUDENT_PACE,
     }
     slowness = 2 / min(2, usable_cores())
     minutes = {stage: math.ceil(slowness * seconds / 60) for stage, seconds in stages.items() if seconds}
