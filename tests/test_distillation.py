@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import tfcharparse
 from tests.helpers import NO_TEXT, SMALL_BILSTM, as_example, cli, new_scorer, settings, text_of
 from tfcharparse import InputError, evaluate, write_conll
 from tfcharparse.models.presets import PRESETS
+from tfcharparse.models.scorers.joint import steps_for
 from tfcharparse.models.words import ContextEncoder
 from tfcharparse.storage.folder import load_model
 from tfcharparse.training import Options, fit, mix, outlook, teach
@@ -204,6 +206,24 @@ def test_fine_tuning_announces_no_download_for_subwords_that_it_has(monkeypatch)
     assert not said
     outlook.announce_downloads(options_for(None), [config])
     assert len(said) == 1
+
+
+@pytest.mark.parametrize("recombination", [0, 0.4])
+def test_the_announced_time_is_that_of_the_steps_that_a_student_takes(
+    recombination, silver, teacher, gold, toy, monkeypatch
+):
+    treebank, options, said = [as_example(s) for s in gold[:3]], options_for(toy / "text.txt"), []
+    config = teacher.scorer.settings.updated({"recombination": recombination, "steps": 0})
+    lessons = mix.from_teacher(teacher.scorer, treebank, silver, config, ContextEncoder(config), 1)
+    # So that it guesses the text's size, roots included, and a step takes a minute.
+    size = sum(len(line.strip().encode()) for line in options.unlabelled_lines())
+    monkeypatch.setattr(outlook, "BYTES_PER_WORD", size / sum(silver.size.values()))
+    monkeypatch.setattr(outlook, "STUDENT_PACE", config.batch_words / 60)
+    monkeypatch.setattr(outlook, "usable_cores", lambda: 2)
+    monkeypatch.setattr(outlook.logger, "info", lambda *message: said.append(message[-1]))
+    outlook.announce_distillation(options, None, config, sum(map(len, treebank)))
+    minutes = int(re.search(r"(\d+) to train the student", said[0])[1])
+    assert minutes == pytest.approx(steps_for(lessons.epoch_steps, config), rel=0.01)
 
 
 @pytest.mark.slow
