@@ -62,8 +62,8 @@ def test_a_sentence_is_parsed_right_and_is_valid_ud(language, parsed, tmp_path):
 
 def test_a_ready_model_of_an_earlier_format_gives_up_its_weights(parsed):
     """Fine-tuning starts from these."""
-    dev = DevSet(load_model(locate("sv")).scorer, [as_example(sentence) for sentence in parsed["sv"]])
-    assert trees(dev.parse_with_features()[0]) == trees(parsed["sv"])
+    dev = DevSet(load_model(locate("en")).scorer, [as_example(sentence) for sentence in parsed["en"]])
+    assert trees(dev.parse_with_features()[0]) == trees(parsed["en"])
 
 
 @pytest.mark.skipif(not shutil.which(tf_serving.BINARY), reason="tensorflow_model_server is not on the PATH")
