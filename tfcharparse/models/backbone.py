@@ -62,13 +62,18 @@ def load_backbone(source: str) -> Backbone:
         raise ModelError(f"{source}: cannot load the transformer: {str(error).strip().splitlines()[0]}") from None
     return Backbone(
         pieces,
-        np.asarray(tf.convert_to_tensor(model.token_embedding.embeddings)),  # not a copy
+        _view(model.token_embedding.embeddings),
         np.array(positions),
         {weight.name: weight.numpy() for weight in model.embeddings_layer_norm.weights},
-        [{"/".join(w.path.split("/")[-2:]): w.numpy() for w in layer.weights} for layer in model.transformer_layers],
+        [{"/".join(w.path.split("/")[-2:]): _view(w) for w in layer.weights} for layer in model.transformer_layers],
         model.num_heads,
         model.embeddings_layer_norm.epsilon,
     )
+
+
+def _view(weight: Any) -> np.ndarray:
+    """`numpy()` would make a copy."""
+    return np.asarray(tf.convert_to_tensor(weight))
 
 
 def _sentence_pieces(tokenizer: Any) -> Pieces:

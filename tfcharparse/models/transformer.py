@@ -24,9 +24,7 @@ class FrozenTransformer:
         self.pieces, self.heads, self.epsilon = backbone.pieces, backbone.heads, backbone.epsilon
         self.width: int = backbone.embeddings.shape[1]
         self.window = min(WINDOW, len(backbone.positions) - 2)
-        # The table is most of the model. At a byte a number, its rows are still right to a part in a hundred.
-        scales = np.maximum(backbone.embeddings.max(1), -backbone.embeddings.min(1))[:, None] / 127 + 1e-12
-        table = {"rows": np.rint(backbone.embeddings / scales).astype(np.int8), "scales": scales}
+        table = _as_bytes(backbone.embeddings)
         self.input = _variables({**table, "positions": backbone.positions[: self.window + 2], **backbone.norm})
         self.layers = [_variables(_as_matrices(layer)) for layer in backbone.layers[:depth]]
 
@@ -121,6 +119,15 @@ class FrozenTransformer:
         centred = states - tf.reduce_mean(states, 1, keepdims=True)
         variance = tf.reduce_mean(tf.square(centred), 1, keepdims=True)
         return centred * tf.math.rsqrt(variance + self.epsilon) * gamma + beta
+
+
+def _as_bytes(table: np.ndarray) -> Weights:
+    """The table is most of the model. At a byte a number, its rows are still right to a part in a hundred."""
+    scales = np.maximum(table.max(1), -table.min(1))[:, None] / 127 + 1e-12
+    rows = np.empty(table.shape, np.int8)
+    for index, row in enumerate(table):  # all at once, the quotients would take twice the table's memory
+        rows[index] = np.rint(row / scales[index])
+    return {"rows": rows, "scales": scales}
 
 
 def _as_matrices(layer: Weights) -> Weights:
