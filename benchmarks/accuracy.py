@@ -16,11 +16,18 @@ from sklearn.metrics import roc_auc_score
 import tfcharparse
 from benchmarks.common import TFCHARPARSE, measure, print_table, split_file
 from benchmarks.runs import COST, add_run_options, steps_per_second, train
+from tfcharparse.models.representations.transformer import XLM_R
 from tfcharparse.storage.manifest import EXPORT_MANIFEST, find_export, read_manifest
 
+# Runs that are not simply a preset, with their options.
+VARIANTS = {
+    "subwords": ["--subwords"],
+    "distilled": [],
+    "accurate_base": ["--preset", "accurate", "--set", f"transformer={XLM_R}"],
+}
 GRID = [
     *(f"default/{name}" for name in "hu_szeged tr_imst sv_lines fr_sequoia ko_gsd eu_bdt en_partut zh_gsd".split()),
-    *(f"{run}/{name}" for run in ("fast", "subwords", "accurate", "distilled") for name in ("hu_szeged", "tr_imst")),
+    *(f"{run}/{name}" for run in ("fast", "accurate", *VARIANTS) for name in ("hu_szeged", "tr_imst")),
     "distilled/fr_sequoia",
     "yu2017-cnn/hu_szeged",
 ]
@@ -29,9 +36,9 @@ TEXT_COLUMNS = ("Words", "Sentences", "Lemmas", "LAS")
 
 
 def arguments(run: str, treebank: Path, texts: Path | None) -> list[object]:
-    """`run` is a preset, or `default` with "subwords", or "distilled". Only the last has a teacher label the text."""
+    """`run` is a preset or one of VARIANTS. Only "distilled" has a teacher label the text."""
     given = ["--train", split_file(treebank, "train"), "--dev", split_file(treebank, "dev")]
-    given += {"subwords": ["--subwords"], "distilled": []}.get(run, ["--preset", run])
+    given += VARIANTS.get(run, ["--preset", run])
     found = sorted(texts.glob(f"{treebank.name.partition('_')[0]}.*")) if texts and "-" not in run else []
     if not found and run == "distilled":
         raise SystemExit(f"distilled/{treebank.name} needs text in --texts")

@@ -199,6 +199,28 @@ def test_which_runs_train_a_teacher_and_whose_settings_are_whose():
         assert options_for("text", **more).config(None).as_dict()["representations"] == ("char_cnn", "lookup")
 
 
+def test_accurate_is_large_but_a_runs_own_teacher_is_not():
+    accurate, options = options_for(None, preset="accurate").config(None), options_for("text")
+    assert accurate.as_dict()["transformer"] == "hf://FacebookAI/xlm-roberta-large"
+    sources = options.own_teacher().as_dict()["transformer"], options.config(None).as_dict()["subword_source"]
+    assert sources == ("hf://FacebookAI/xlm-roberta-base",) * 2
+
+
+def test_a_large_teacher_announces_its_download_and_its_slower_labelling(toy, monkeypatch):
+    said = []
+    monkeypatch.setattr(outlook.logger, "info", lambda message, *values: said.append(message % values))
+    monkeypatch.setattr(outlook, "LABELLING_PACE", 0.01)  # so that rounding to minutes does not matter
+    for more in ({}, {"teacher": "."}):
+        options = options_for(toy / "text.txt", **more)
+        teacher = options.own_teacher() or PRESETS["accurate"]
+        outlook.announce_distillation(options, teacher, options.config(None), 1000)
+    own, given = (int(re.search(r"(\d+) to label", line)[1]) for line in said)
+    assert given == pytest.approx(3 * own, rel=0.01)
+    assert ["train a teacher" in line for line in said] == [True, False]
+    outlook.announce_downloads(options, [teacher])
+    assert "xlm-roberta-large (2.2 GB)" in said[-1]
+
+
 def test_fine_tuning_announces_no_download_for_subwords_that_it_has(monkeypatch):
     said, config = [], options_for("text").config(None)
     monkeypatch.setattr(outlook.logger, "info", lambda *message: said.append(message))
@@ -221,7 +243,7 @@ def test_the_announced_time_is_that_of_the_steps_that_a_student_takes(
     monkeypatch.setattr(outlook, "STUDENT_PACE", config.batch_words / 60)
     monkeypatch.setattr(outlook, "usable_cores", lambda: 2)
     monkeypatch.setattr(outlook.logger, "info", lambda *message: said.append(message[-1]))
-    outlook.announce_distillation(options, None, config, sum(map(len, treebank)))
+    outlook.announce_distillation(options, PRESETS["accurate"], config, sum(map(len, treebank)))
     minutes = int(re.search(r"(\d+) to train the student", said[0])[1])
     assert minutes == pytest.approx(steps_for(lessons.epoch_steps, config), rel=0.01)
 

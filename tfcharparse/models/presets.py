@@ -8,7 +8,7 @@ from tfcharparse.models.representations.char_cnn import CharacterCNN
 from tfcharparse.models.representations.char_peephole import CharacterPeepholeLSTM
 from tfcharparse.models.representations.lookup import Lookup
 from tfcharparse.models.representations.pretrained import Pretrained
-from tfcharparse.models.representations.transformer import Transformer
+from tfcharparse.models.representations.transformer import XLM_R, XLM_R_LARGE, Transformer
 
 _CHARACTERS = CharacterCNN(char_dropout=0.05, kernel_widths=(3, 5), kernel_channels=80)
 _WORDS = Lookup(word_dim=64, word_dropout=0.35, max_words=20_000)
@@ -47,6 +47,8 @@ FOR_STUDENTS = {
     "label_smoothing": 0.0,  # the teacher's probabilities do that
     "subword_dim": 64,  # a wheel has no room for more beside a student's large vocabulary
 }
+# A run's own teacher is `accurate` with these. The large transformer would take hours over a million words.
+FOR_TEACHERS = {"transformer": XLM_R}
 # Tags are learned long before trees are.
 FOR_TAGGERS = {
     "effort": 8.0,
@@ -109,7 +111,7 @@ PRESETS: dict[str, Config] = {
     ),
     "accurate": replace(
         EnsembleConfig(**{**vars(_DEFAULT), "scorer": "ensemble"}),
-        representations=(_CHARACTERS, replace(_WORDS, word_dropout=0.25), Transformer()),
+        representations=(_CHARACTERS, replace(_WORDS, word_dropout=0.25), Transformer(transformer=XLM_R_LARGE)),
         token_dim=256,
         lstm_units=128,
         hidden_dim=128,

@@ -12,7 +12,7 @@ from tfcharparse.data.unlabelled import Text, TextDataset, find_texts
 from tfcharparse.errors import InputError
 from tfcharparse.files import PathLike
 from tfcharparse.models.config import Config
-from tfcharparse.models.presets import FOR_STUDENTS, FOR_TAGGERS, PRESETS
+from tfcharparse.models.presets import FOR_STUDENTS, FOR_TAGGERS, FOR_TEACHERS, PRESETS
 from tfcharparse.storage.names import locate
 from tfcharparse.treebank.sentence import Sentence
 
@@ -153,7 +153,8 @@ class Options:
         if not self._trains_teacher:
             return None
         needs = {"tokenizer": any(text.is_running_text for text in self.texts), "lemmatizer": False}
-        return PRESETS["accurate"].updated({**self._settings(True), **needs, "oracle": self.config(None).oracle})
+        settings = {**FOR_TEACHERS, **self._settings(True), **needs, "oracle": self.config(None).oracle}
+        return PRESETS["accurate"].updated(settings)
 
     def config(self, start: Config | None) -> Config:
         """The model's settings. `start` is those of the model in `init_from`."""

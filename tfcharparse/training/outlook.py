@@ -7,7 +7,7 @@ from tfcharparse.data.unlabelled import TextDataset, TextFile
 from tfcharparse.errors import InputError
 from tfcharparse.inference.runtime import usable_cores
 from tfcharparse.models.config import BiLSTMConfig, Config
-from tfcharparse.models.representations.transformer import XLM_R
+from tfcharparse.models.representations.transformer import XLM_R, XLM_R_LARGE
 from tfcharparse.models.scorers.joint import steps_for
 from tfcharparse.training.mix import treebank_share
 from tfcharparse.training.options import Options
@@ -15,6 +15,8 @@ from tfcharparse.training.options import Options
 BYTES_PER_WORD = 7  # spaces would not do for every script
 # Words a second on two Zen 3 cores, with the presets' sizes.
 TEACHER_PACE, LABELLING_PACE, STUDENT_PACE = 2300, 600, 11_000
+LARGE_SLOWNESS = 3  # how many times as long labelling takes with XLM-R large
+DOWNLOAD_SIZES = {XLM_R: " (1.1 GB)", XLM_R_LARGE: " (2.2 GB)"}
 logger = logging.getLogger(__name__)
 
 
@@ -23,14 +25,14 @@ def announce_downloads(options: Options, configs: list[Config]) -> None:
     # A model that is fine-tuned has its subwords already.
     sources = {part.source for part in parts if part.is_contextual or not options.init_from}
     for source in sorted(source for source in sources if source and source.startswith("hf://")):
-        logger.info("will download %s%s, unless it is in the cache", source, " (1.1 GB)" if source == XLM_R else "")
+        logger.info("will download %s%s, unless it is in the cache", source, DOWNLOAD_SIZES.get(source, ""))
     for text in options.texts:
         if isinstance(text, TextDataset):
             logger.info("will download all of %s, unless it is in TFDS's folder", text.name)
 
 
-def announce_distillation(options: Options, teacher: Config | None, student: Config, treebank_words: int) -> None:
-    """`teacher` is None if it is trained already. This reads the text, so a bad line shows now and not in an hour."""
+def announce_distillation(options: Options, teacher: Config, student: Config, treebank_words: int) -> None:
+    """This reads the text, so a bad line shows now and not in an hour."""
     size = 0
     for text in options.texts:
         for line in text.lines():
@@ -41,9 +43,10 @@ def announce_distillation(options: Options, teacher: Config | None, student: Con
         raise InputError(f"{options.text_name}: no sentences")
     words = min(size / BYTES_PER_WORD, options.most_words)
     epoch_words = words + treebank_share(words, treebank_words, student).passes * treebank_words
+    is_large = any(part.source == XLM_R_LARGE for part in teacher.representations if part.is_contextual)
     stages = {
-        "train a teacher": _words_seen(teacher, treebank_words) / TEACHER_PACE if teacher else 0,
-        "label the text": words / LABELLING_PACE,
+        "train a teacher": 0 if options.teacher else _words_seen(teacher, treebank_words) / TEACHER_PACE,
+        "label the text": words / LABELLING_PACE * (LARGE_SLOWNESS if is_large else 1),
         "train the student": _words_seen(student, epoch_words) / STUDENT_PACE,
     }
     slowness = 2 / min(2, usable_cores())

@@ -48,7 +48,8 @@ class Trained(NamedTuple):
 def run(options: Options, workspace: Workspace) -> None:
     start = load_model(options.init_from) if options.init_from else None
     config = options.config(start.scorer.settings if start else None)
-    if options.teacher and not load_config(options.teacher).predicts_tags:
+    given_teacher = load_config(options.teacher) if options.teacher else None
+    if given_teacher and not given_teacher.predicts_tags:
         raise InputError(f"{options.teacher} cannot teach: it predicts no tags")
     corpus = read(options, config, start)
     record = _record(options, config, corpus)
@@ -57,8 +58,8 @@ def run(options: Options, workspace: Workspace) -> None:
         return
     stages, own_teacher = Stages(options, corpus, workspace), options.own_teacher()
     announce_downloads(options, [config, own_teacher] if own_teacher else [config])
-    if options.is_distilled:
-        announce_distillation(options, own_teacher, config, sum(map(len, corpus.train)))
+    if teacher := given_teacher or own_teacher:
+        announce_distillation(options, teacher, config, sum(map(len, corpus.train)))
     workspace.begin(record)
 
     silver = stages.labelled_text(config.oracle) if options.is_distilled else None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tfcharparse.models.representations import Representation, SentenceEncoder
 
 XLM_R = "hf://FacebookAI/xlm-roberta-base"
+XLM_R_LARGE = "hf://FacebookAI/xlm-roberta-large"
 
 
 @dataclass(frozen=True, kw_only=True)
