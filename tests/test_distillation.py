@@ -206,10 +206,27 @@ def test_accurate_is_large_but_a_runs_own_teacher_is_not():
     assert sources == ("hf://FacebookAI/xlm-roberta-base",) * 2
 
 
+def pretend_product_takes(seconds, monkeypatch):
+    """A tenth of a second is a little quicker than the machine on which the paces were measured."""
+    monkeypatch.setattr(outlook.timeit, "repeat", lambda *_, **__: [seconds])
+
+
+def test_a_slow_machine_announces_more_time_and_a_quick_one_no_less(toy, monkeypatch):
+    options, totals = options_for(toy / "text.txt"), []
+    monkeypatch.setattr(outlook.logger, "info", lambda _, total, parts: totals.append(total))
+    for seconds in (0.01, 0.1, 0.46):
+        pretend_product_takes(seconds, monkeypatch)
+        outlook.announce_distillation(options, options.own_teacher(), options.config(None), 10_000_000)
+    quick, usual, slow = totals
+    assert quick == usual
+    assert slow == pytest.approx(4 * usual, rel=0.02)
+
+
 def test_a_large_teacher_announces_its_download_and_its_slower_labelling(toy, monkeypatch):
     said = []
     monkeypatch.setattr(outlook.logger, "info", lambda message, *values: said.append(message % values))
     monkeypatch.setattr(outlook, "LABELLING_PACE", 0.01)  # so that rounding to minutes does not matter
+    pretend_product_takes(0.1, monkeypatch)
     for more in ({}, {"teacher": "."}):
         options = options_for(toy / "text.txt", **more)
         teacher = options.own_teacher() or PRESETS["accurate"]
@@ -241,7 +258,7 @@ def test_the_announced_time_is_that_of_the_steps_that_a_student_takes(
     size = sum(len(line.strip().encode()) for line in options.unlabelled_lines())
     monkeypatch.setattr(outlook, "BYTES_PER_WORD", size / sum(silver.size.values()))
     monkeypatch.setattr(outlook, "STUDENT_PACE", config.batch_words / 60)
-    monkeypatch.setattr(outlook, "usable_cores", lambda: 2)
+    pretend_product_takes(0.1, monkeypatch)
     monkeypatch.setattr(outlook.logger, "info", lambda *message: said.append(message[-1]))
     outlook.announce_distillation(options, PRESETS["accurate"], config, sum(map(len, treebank)))
     minutes = int(re.search(r"(\d+) to train the student", said[0])[1])

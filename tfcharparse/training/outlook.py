@@ -2,10 +2,12 @@
 
 import logging
 import math
+import timeit
+
+import numpy as np
 
 from tfcharparse.data.unlabelled import TextDataset, TextFile
 from tfcharparse.errors import InputError
-from tfcharparse.inference.runtime import usable_cores
 from tfcharparse.models.config import BiLSTMConfig, Config
 from tfcharparse.models.representations.transformer import XLM_R, XLM_R_LARGE
 from tfcharparse.models.scorers.joint import steps_for
@@ -15,6 +17,7 @@ from tfcharparse.training.options import Options
 BYTES_PER_WORD = 7  # spaces would not do for every script
 # Words a second on two Zen 3 cores, with the presets' sizes.
 TEACHER_PACE, LABELLING_PACE, STUDENT_PACE = 2300, 600, 11_000
+PRODUCT_PACE = 140e9  # operations a second in a matrix product, on the same two cores
 LARGE_SLOWNESS = 3  # how many times as long labelling takes with XLM-R large
 DOWNLOAD_SIZES = {XLM_R: " (1.1 GB)", XLM_R_LARGE: " (2.2 GB)"}
 logger = logging.getLogger(__name__)
@@ -49,10 +52,18 @@ def announce_distillation(options: Options, teacher: Config, student: Config, tr
         "label the text": words / LABELLING_PACE * (LARGE_SLOWNESS if is_large else 1),
         "train the student": _words_seen(student, epoch_words) / STUDENT_PACE,
     }
-    slowness = 2 / min(2, usable_cores())
+    slowness = _machine_slowness()
     minutes = {stage: math.ceil(slowness * seconds / 60) for stage, seconds in stages.items() if seconds}
     parts = ", ".join(f"{count} to {stage}" for stage, count in minutes.items())
     logger.info("the whole run takes about %d minutes: %s", sum(minutes.values()), parts)
+
+
+def _machine_slowness() -> float:
+    """How many times as long this machine takes. At least 1: a product uses more cores than training can."""
+    size = 2000
+    matrix = np.ones((size, size), np.float32)
+    seconds = min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=3))
+    return max(1.0, PRODUCT_PACE * seconds / (2 * size**3))
 
 
 def _words_seen(config: Config, words: float) -> float:
