@@ -206,6 +206,11 @@ def test_accurate_is_large_but_a_runs_own_teacher_is_not():
     assert sources == ("hf://FacebookAI/xlm-roberta-base",) * 2
 
 
+def test_a_teacher_may_go_without_a_transformer():
+    teacher = options_for("text", settings={"teacher.representations": "char_cnn,lookup"}).own_teacher()
+    assert teacher.as_dict()["representations"] == ("char_cnn", "lookup")
+
+
 def pretend_product_takes(seconds, monkeypatch):
     """A tenth of a second is a little quicker than the machine on which the paces were measured."""
     monkeypatch.setattr(outlook.timeit, "repeat", lambda *_, **__: [seconds])

@@ -153,8 +153,8 @@ class Options:
         if not self._trains_teacher:
             return None
         needs = {"tokenizer": any(text.is_running_text for text in self.texts), "lemmatizer": False}
-        settings = {**FOR_TEACHERS, **self._settings(True), **needs, "oracle": self.config(None).oracle}
-        return PRESETS["accurate"].updated(settings)
+        preset = PRESETS["accurate"].updated(FOR_TEACHERS)
+        return preset.updated({**self._settings(True), **needs, "oracle": self.config(None).oracle})
 
     def config(self, start: Config | None) -> Config:
         """The model's settings. `start` is those of the model in `init_from`."""
